@@ -1,0 +1,1 @@
+"""Unattended research on code."""

@@ -1,0 +1,1 @@
+"""The words of the product: config, events, state and errors."""

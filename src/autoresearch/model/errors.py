@@ -1,0 +1,29 @@
+"""What can go wrong, other than a bad edit (a result) or a bug of ours (a traceback)."""
+
+
+class AutoresearchError(Exception):
+    """The run cannot go on. The message is for the user and names the fix."""
+
+    exit_status = 1
+
+
+class UsageError(AutoresearchError):
+    """A mistake in the call or the config."""
+
+    exit_status = 2
+
+
+class Fault(AutoresearchError):
+    """A provider or a machine failed. It is nobody's outcome: it uses no iteration and moves no ladder."""
+
+    def __init__(self, message: str, *, cost_usd: float | None = 0.0) -> None:
+        super().__init__(message)
+        self.cost_usd = cost_usd
+
+
+class TransientFault(Fault):
+    """A fault that waiting may cure. `retry_after` is in seconds, where the other side named a time."""
+
+    def __init__(self, message: str, *, cost_usd: float | None = 0.0, retry_after: float | None = None) -> None:
+        super().__init__(message, cost_usd=cost_usd)
+        self.retry_after = retry_after

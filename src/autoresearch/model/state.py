@@ -1,0 +1,188 @@
+"""A run's state: a fold over its events. It replays recorded decisions and never makes one."""
+
+from dataclasses import dataclass, field
+
+from autoresearch.model import events as ev
+from autoresearch.model.records import Effect, Final, Measurement, Position, Role, Status
+
+
+@dataclass(slots=True)
+class Call:
+    start: ev.CallStarted
+    end: ev.CallFinished | None = None
+    redone: bool = False  # its edit conflicted with a newer best, and was asked for again
+
+    @property
+    def cost_usd(self) -> float | None:
+        return self.end.cost_usd if self.end else 0.0
+
+
+@dataclass(slots=True)
+class Evaluation:
+    start: ev.EvaluationStarted
+    end: ev.EvaluationFinished | None = None
+
+    @property
+    def result(self) -> Measurement | None:
+        return self.end.result if self.end else None
+
+    @property
+    def value(self) -> float | None:
+        return self.result.value if self.result else None
+
+
+@dataclass(slots=True)
+class Iteration:
+    start: ev.IterationStarted
+    parent: Evaluation
+    tree: str | None = None  # the parent's tree with this edit
+    explanation: str = ""
+    calls: list[Call] = field(default_factory=list)
+    evaluations: list[Evaluation] = field(default_factory=list)
+    verdict: ev.Judged | None = None
+    analyses: dict[Role, str] = field(default_factory=dict)
+
+    @property
+    def number(self) -> int:
+        return self.start.iteration
+
+    @property
+    def label(self) -> str:
+        return f"{self.start.model}/{self.start.effort}" if self.start.effort else self.start.model
+
+    @property
+    def result(self) -> Measurement | None:
+        """What its latest finished evaluation found."""
+        return next((each.result for each in reversed(self.evaluations) if each.result), None)
+
+    @property
+    def cost_usd(self) -> float | None:
+        """Of its calls and evaluations; None if any part is unknown."""
+        costs = [call.cost_usd for call in self.calls] + [each.end.cost_usd for each in self.evaluations if each.end]
+        return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+
+class RunState:
+    def __init__(self, start: ev.RunStarted) -> None:
+        self.start = start
+        self.config = start.config
+        self.sandbox = start.sandbox  # "off" if it ever was
+        self.status: Status = "running"
+        self.reason = ""  # why the run ended
+        self.iterations: list[Iteration] = []  # by number, as are calls and evaluations
+        self.calls: list[Call] = []
+        self.evaluations: list[Evaluation] = []
+        self.measured: list[Evaluation] = []  # those with a result, in the order that they finished
+        self.judged: list[Iteration] = []  # in the order that they were judged
+        self.open: dict[int, Iteration] = {}  # started and not yet judged
+        self.calling: dict[int, Call] = {}
+        self.running: dict[int, Evaluation] = {}
+        self.due: list[tuple[int, Role]] = []  # analyses asked for and not yet made
+        self.baseline: Evaluation | None = None
+        self.best: Evaluation | None = None
+        self.bests: list[ev.BestChanged] = []
+        self.position = Position()
+        self.noise: float | None = None  # of one evaluation, as a standard deviation
+        self.effects: dict[int, Effect] = {}
+        self.notes: list[ev.Steered] = []
+        self.notices: list[ev.Noticed] = []
+        self.search_ended: str | None = None
+        self.final: Final | None = None
+        self.cost_usd = 0.0  # the known part
+        self.cost_unknown = False  # whether some call had no known price
+        self.spent_evaluations = 0  # as `limits.evaluations` counts them
+        self.seconds = 0.0  # while a process worked on the run, up to its last event
+        self.last_at = start.at
+
+    @property
+    def name(self) -> str:
+        return self.start.name
+
+    def apply(self, event: ev.Event) -> None:
+        if not isinstance(event, ev.Resumed | ev.Steered):  # these two may follow hours with no process
+            self.seconds += max(0.0, event.at - self.last_at)
+        if not isinstance(event, ev.Steered):
+            self.last_at = event.at
+        match event:
+            case ev.IterationStarted():
+                iteration = Iteration(event, self.evaluations[event.parent], event.tree, event.explanation)
+                self.iterations.append(iteration)
+                self.open[event.iteration] = iteration
+                self.final = None
+            case ev.CallStarted():
+                self.calls.append(Call(event))
+                self.calling[event.call] = self.calls[-1]
+                self.iterations[event.iteration].calls.append(self.calls[-1])
+            case ev.CallFinished():
+                self._finish_call(event)
+            case ev.EvaluationStarted():
+                self.evaluations.append(Evaluation(event))
+                self.running[event.evaluation] = self.evaluations[-1]
+                if event.iteration is not None:
+                    self.iterations[event.iteration].evaluations.append(self.evaluations[-1])
+            case ev.EvaluationFinished():
+                self._finish_evaluation(event)
+            case ev.Judged():
+                self._judge(event)
+            case ev.Rebased():
+                iteration = self.iterations[event.iteration]
+                iteration.parent, iteration.tree = self.evaluations[event.parent], event.tree
+                if event.tree is None:
+                    for call in iteration.calls:
+                        call.redone = True
+            case ev.BestChanged():
+                self.best = self.evaluations[event.evaluation]
+                self.bests.append(event)
+                self.final = None
+            case ev.Steered():
+                self.notes.append(event)
+            case ev.Noticed():
+                self.notices.append(event)
+            case ev.SearchEnded():
+                self.search_ended = event.reason
+            case ev.RunEnded():
+                self.status, self.reason, self.final = event.status, event.reason, event.final or self.final
+                self.noise = self.noise if event.noise is None else event.noise
+                self.effects.update(event.effects)
+            case ev.Resumed():
+                self.config, self.status, self.reason, self.search_ended = event.config, "running", "", None
+                self.sandbox = "off" if self.sandbox == "off" else event.sandbox
+
+    def _finish_call(self, event: ev.CallFinished) -> None:
+        call = self.calling.pop(event.call)
+        call.end = event
+        self.cost_usd += event.cost_usd or 0.0
+        self.cost_unknown |= event.cost_usd is None
+        iteration, role = self.iterations[call.start.iteration], call.start.role
+        if event.ending in ("fault", "lost"):
+            return
+        if role in ("backtrack", "postmortem"):
+            iteration.analyses[role] = event.text
+            self.due.remove((iteration.number, role))
+        elif role == "propose":
+            iteration.tree, iteration.explanation = event.tree, event.text
+        elif event.tree and not event.rejection:
+            iteration.tree = event.tree
+            iteration.explanation += f"\n\nRepair: {event.text}"
+
+    def _finish_evaluation(self, event: ev.EvaluationFinished) -> None:
+        evaluation = self.running.pop(event.evaluation)
+        evaluation.end = event
+        self.cost_usd += event.cost_usd
+        if not event.result:
+            return
+        self.measured.append(evaluation)
+        purpose = evaluation.start.purpose
+        if purpose == "baseline" and evaluation.value is not None:
+            self.baseline = self.best = evaluation
+            self.spent_evaluations += 1
+        self.spent_evaluations += purpose in ("edit", "combine")
+
+    def _judge(self, event: ev.Judged) -> None:
+        iteration = self.open.pop(event.iteration)
+        iteration.verdict = event
+        self.judged.append(iteration)
+        self.position, self.noise = event.position, event.noise
+        if event.effect:
+            self.effects[event.iteration] = event.effect
+        self.due += [(event.iteration, role) for role in event.analyses]

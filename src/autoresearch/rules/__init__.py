@@ -1,0 +1,1 @@
+"""Decisions as pure code, with no I/O."""
