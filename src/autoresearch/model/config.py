@@ -18,7 +18,7 @@ from pydantic import (
 
 from autoresearch.model.units import parse_duration
 
-Backend = Literal["claude", "api", "command", "tuner"]
+Backend = Literal["claude", "api", "command", "tuner", "custom"]  # custom: an agent given through the Python API
 Effort = Literal["low", "medium", "high", "max"]
 Goal = Literal["maximize", "minimize"]
 LadderPolicy = Literal["fixed", "reset", "bidirectional", "ratchet", "progress"]

@@ -1,7 +1,7 @@
 """Everything that can happen in a run. One event is one line of the journal, and one whole decision."""
 
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -33,6 +33,7 @@ class RunStarted(Timed):
     format: int = FORMAT
     name: str
     config: Config
+    file: dict[str, Any] = Field(default_factory=dict)  # the config file's own keys, to tell later what changed in it
     snapshot: Snapshot
     brief: str = ""
     seed: int
@@ -46,6 +47,7 @@ class Resumed(Timed):
 
     type: Literal["resumed"] = "resumed"
     config: Config
+    file: dict[str, Any] = Field(default_factory=dict)
     sandbox: str
 
 
@@ -61,6 +63,8 @@ class IterationStarted(Timed):
     # A manual iteration comes with its edit.
     tree: str | None = None
     explanation: str = ""
+    rejection: Rejection | None = None
+    reason: str = ""
 
 
 class CallStarted(Timed):
@@ -72,6 +76,7 @@ class CallStarted(Timed):
     model: str
     effort: str | None = None
     reserved_usd: float = 0.0  # what the call is charged if it is lost
+    max_cost_usd: float | None = None  # no other call may use this share of the cap
 
 
 class CallFinished(Timed):
@@ -126,6 +131,7 @@ class Judged(Timed):
     value: float | None = None
     reason: str = ""
     streak: int
+    gain: float = 0.0  # the score that a keep was believed to add
     effect: Effect | None = None
     noise: float | None = None
     position: Position  # of the ladder, afterwards

@@ -41,10 +41,16 @@ class Iteration:
     evaluations: list[Evaluation] = field(default_factory=list)
     verdict: ev.Judged | None = None
     analyses: dict[Role, str] = field(default_factory=dict)
+    last: Call | Evaluation | None = None  # its latest finished step that no fault took
+    carried: int = 0  # how often the best changed under it
 
     @property
     def number(self) -> int:
         return self.start.iteration
+
+    @property
+    def busy(self) -> bool:
+        return any(step.end is None for step in (*self.calls[-1:], *self.evaluations[-1:]))
 
     @property
     def label(self) -> str:
@@ -66,6 +72,7 @@ class RunState:
     def __init__(self, start: ev.RunStarted) -> None:
         self.start = start
         self.config = start.config
+        self.file = start.file
         self.sandbox = start.sandbox  # "off" if it ever was
         self.status: Status = "running"
         self.reason = ""  # why the run ended
@@ -78,6 +85,7 @@ class RunState:
         self.calling: dict[int, Call] = {}
         self.running: dict[int, Evaluation] = {}
         self.due: list[tuple[int, Role]] = []  # analyses asked for and not yet made
+        self.tried: dict[str, int | None] = {}  # trees that have run, and in which iteration first
         self.baseline: Evaluation | None = None
         self.best: Evaluation | None = None
         self.bests: list[ev.BestChanged] = []
@@ -108,7 +116,6 @@ class RunState:
                 iteration = Iteration(event, self.evaluations[event.parent], event.tree, event.explanation)
                 self.iterations.append(iteration)
                 self.open[event.iteration] = iteration
-                self.final = None
             case ev.CallStarted():
                 self.calls.append(Call(event))
                 self.calling[event.call] = self.calls[-1]
@@ -116,10 +123,7 @@ class RunState:
             case ev.CallFinished():
                 self._finish_call(event)
             case ev.EvaluationStarted():
-                self.evaluations.append(Evaluation(event))
-                self.running[event.evaluation] = self.evaluations[-1]
-                if event.iteration is not None:
-                    self.iterations[event.iteration].evaluations.append(self.evaluations[-1])
+                self._start_evaluation(event)
             case ev.EvaluationFinished():
                 self._finish_evaluation(event)
             case ev.Judged():
@@ -127,7 +131,9 @@ class RunState:
             case ev.Rebased():
                 iteration = self.iterations[event.iteration]
                 iteration.parent, iteration.tree = self.evaluations[event.parent], event.tree
+                iteration.carried += 1
                 if event.tree is None:
+                    iteration.last = None
                     for call in iteration.calls:
                         call.redone = True
             case ev.BestChanged():
@@ -146,7 +152,7 @@ class RunState:
                 self.effects.update(event.effects)
             case ev.Resumed():
                 self.config, self.status, self.reason, self.search_ended = event.config, "running", "", None
-                self.sandbox = "off" if self.sandbox == "off" else event.sandbox
+                self.file, self.sandbox = event.file, "off" if self.sandbox == "off" else event.sandbox
 
     def _finish_call(self, event: ev.CallFinished) -> None:
         call = self.calling.pop(event.call)
@@ -159,11 +165,22 @@ class RunState:
         if role in ("backtrack", "postmortem"):
             iteration.analyses[role] = event.text
             self.due.remove((iteration.number, role))
-        elif role == "propose":
+            return
+        iteration.last = call
+        if role == "propose":
             iteration.tree, iteration.explanation = event.tree, event.text
         elif event.tree and not event.rejection:
             iteration.tree = event.tree
             iteration.explanation += f"\n\nRepair: {event.text}"
+
+    def _start_evaluation(self, event: ev.EvaluationStarted) -> None:
+        self.evaluations.append(Evaluation(event))
+        self.running[event.evaluation] = self.evaluations[-1]
+        self.tried.setdefault(event.tree, event.iteration)
+        if event.iteration is not None:
+            iteration = self.iterations[event.iteration]
+            iteration.evaluations.append(self.evaluations[-1])
+            self.tried.setdefault(iteration.tree or event.tree, event.iteration)
 
     def _finish_evaluation(self, event: ev.EvaluationFinished) -> None:
         evaluation = self.running.pop(event.evaluation)
@@ -172,6 +189,8 @@ class RunState:
         if not event.result:
             return
         self.measured.append(evaluation)
+        if evaluation.start.iteration is not None:
+            self.iterations[evaluation.start.iteration].last = evaluation
         purpose = evaluation.start.purpose
         if purpose == "baseline" and evaluation.value is not None:
             self.baseline = self.best = evaluation
