@@ -64,6 +64,9 @@ class Position(Record):
 
     step: int = 0
     streak: int = 0
+    # These two count the ladder's judged turns.
+    since: int = 0  # how many there were when it came to this rung
+    backed_off: int | None = None  # how many when `progress` began to spare the top rung; None unless it does so now
 
 
 class Final(Record):

@@ -1,0 +1,92 @@
+"""A tunable value in a file, and the literals that may take its place."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+POWER = r"(?:2 ?\*\* ?|1 ?<< ?)"
+NUMBER = rf"(?:{POWER}\d{{1,2}}(?![\d.])|-?(?:\d+(?:_\d+)*(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
+RESOLUTION = 1000  # about how many values of a real range are told apart
+
+
+def number(text: str) -> float:
+    """The value of a literal that matches NUMBER."""
+    power = re.match(POWER, text)
+    return 2.0 ** int(text[power.end() :]) if power else float(text)
+
+
+def is_whole(text: str) -> bool:
+    """Whether a literal that matches NUMBER has an integer type."""
+    return not re.search("[.eE]", text)
+
+
+@dataclass(frozen=True)
+class Range:
+    """Numbers, each with a place from 0 at `low` to 1 at `high`."""
+
+    low: float
+    high: float
+    log: bool = False
+    kind: Literal["real", "whole", "power"] = "real"  # power: of two
+    prefix: str = ""  # "2**" or "1 << ", where a power is written by its exponent
+
+    def place(self, text: str) -> float:
+        value = min(max(number(text), self.low), self.high)
+        if self.log:
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
+
+    def literal(self, place: float) -> str:
+        value = self.low * (self.high / self.low) ** place if self.log else self.low + place * (self.high - self.low)
+        if self.kind == "power":
+            exponent = round(math.log2(value))
+            return f"{self.prefix}{exponent}" if self.prefix else str(2**exponent)
+        if self.kind == "whole":
+            return str(round(value))
+        spacing = (value * math.log(self.high / self.low) if self.log else self.high - self.low) / RESOLUTION
+        value = min(max(round(value, -round(math.log10(spacing))), self.low), self.high)
+        # YAML 1.1 takes 1e-05 for a string; with a point it is a float in every language.
+        return re.sub(r"^(-?\d+)e", r"\1.0e", repr(value + 0.0))
+
+    def literals(self) -> list[str]:
+        return list(dict.fromkeys(self.literal(step / RESOLUTION) for step in range(RESOLUTION + 1)))
+
+    def meaning(self, text: str) -> float | str:
+        """What two spellings of one value have in common."""
+        return number(text)
+
+    def __str__(self) -> str:
+        scale = " in powers of two" if self.kind == "power" else " log" if self.log else ""
+        return f"{self.literal(0)}..{self.literal(1)}{scale}"
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: tuple[str, ...]
+
+    def literals(self) -> list[str]:
+        return list(self.options)
+
+    def meaning(self, text: str) -> float | str:
+        return number(text) if re.fullmatch(NUMBER, text) else text
+
+    def __str__(self) -> str:
+        return " | ".join(self.options)
+
+
+@dataclass(frozen=True)
+class Knob:
+    path: str
+    line: int
+    name: str
+    start: int  # where `text` begins in the file, in characters
+    text: str  # the value, as it is written
+    domain: Range | Choice
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line} {self.name} = {self.text} ({self.domain})"

@@ -1,0 +1,39 @@
+"""The values that the tuner may change, and the code around them that it may not."""
+
+from collections.abc import Mapping, Sequence
+
+from autoresearch.model.errors import UsageError
+from autoresearch.rules.domains import Knob
+from autoresearch.rules.guesses import guess_knobs, off_limits
+from autoresearch.rules.marks import Mistake, read_marks
+
+__all__ = ["Knob", "find_knobs", "marked_knobs", "rewrite"]
+
+
+def marked_knobs(files: Mapping[str, str]) -> list[Knob]:
+    """Skips a malformed mark: a model may have written it, and that must not stop a run."""
+    return [mark for mark in _marks(files) if isinstance(mark, Knob) and not off_limits(mark.name)]
+
+
+def find_knobs(files: Mapping[str, str]) -> list[Knob]:
+    """The marked values or, where there is no mark, the guessed ones."""
+    marks = _marks(files)
+    for mark in marks:
+        if isinstance(mark, Mistake):
+            raise UsageError(f"{mark.path}:{mark.line}: {mark.problem}")
+    if marks:
+        return marked_knobs(files)
+    return [knob for path in sorted(files) if path.endswith(".py") for knob in guess_knobs(path, files[path])]
+
+
+def rewrite(files: Mapping[str, str], changes: Sequence[tuple[Knob, str]]) -> dict[str, str]:
+    """The files that hold these knobs, with each value replaced by its new literal."""
+    changed: dict[str, str] = {}
+    for knob, literal in sorted(changes, key=lambda change: -change[0].start):
+        text = changed.get(knob.path, files[knob.path])
+        changed[knob.path] = text[: knob.start] + literal + text[knob.end :]
+    return changed
+
+
+def _marks(files: Mapping[str, str]) -> list[Knob | Mistake]:
+    return [mark for path in sorted(files) for mark in read_marks(path, files[path])]
