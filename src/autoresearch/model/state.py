@@ -21,6 +21,7 @@ class Call:
 class Evaluation:
     start: ev.EvaluationStarted
     end: ev.EvaluationFinished | None = None
+    run_so_far: tuple[float, float] = (0.0, 0.0)  # the run's dollars and seconds when it finished
 
     @property
     def result(self) -> Measurement | None:
@@ -186,6 +187,7 @@ class RunState:
         evaluation = self.running.pop(event.evaluation)
         evaluation.end = event
         self.cost_usd += event.cost_usd
+        evaluation.run_so_far = (self.cost_usd, self.seconds)
         if not event.result:
             return
         self.measured.append(evaluation)
