@@ -1,0 +1,160 @@
+"""What a run came to, whether to believe it, and what to type next. Every view opens with this."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from autoresearch.model.state import RunState
+from autoresearch.model.units import format_duration
+from autoresearch.views.text import count, estimate, number, one_line, sentence, signed, spend
+
+Verdict = Literal["established", "not established", "search value", "no change", "no result"]
+
+
+class ImportedRun(RunState):
+    """A run known only from a results.tsv: it has no costs, times, trees or logs."""
+
+
+class Step(NamedTuple):
+    command: str
+    purpose: str
+
+
+@dataclass(frozen=True)
+class Headline:
+    """Ready to show: every figure is text."""
+
+    verdict: Verdict
+    metric: str
+    baseline: str = ""
+    result: str = ""
+    interval: str = ""
+    change: str = ""
+    basis: str = ""  # how the result was measured
+
+    def __str__(self) -> str:
+        if self.verdict == "no result":
+            return f"{self.metric}: nothing measured"
+        interval = f" (95% interval {self.interval})" if self.interval else ""
+        if self.verdict == "no change":
+            return f"{self.metric}: {self.result}{interval}, no edit beat the baseline"
+        doubt = "" if self.verdict == "established" else f", {self.verdict}"
+        return f"{self.metric}: {self.baseline} -> {self.result}{interval}{doubt}"
+
+
+def headline(state: RunState) -> Headline:
+    metric, final = one_line(state.config.task.metric), state.final
+    if not state.baseline or not state.best or state.baseline.value is None or state.best.value is None:
+        return Headline("no result", metric)
+    verdict: Verdict = "search value"
+    before, after, low, high, basis = state.baseline.value, state.best.value, None, None, "the best of the search"
+    if final:
+        verdict = "established" if final.established else "not established"
+        before, after, low, high = final.baseline, final.value, final.low, final.high
+        basis = "one fresh run" if final.runs == 1 else f"the mean of {final.runs} fresh runs"
+    if final and final.test is not None:
+        before_test = final.baseline_test if changed(state) else final.test
+        if before_test is not None:  # a test score is never set against a validation score
+            metric, basis = f"{metric} (test split)", f"{basis}, on data that the search never saw"
+            before, after, low, high = before_test, final.test, final.test_low, final.test_high
+    result, interval = estimate(after, low, high)
+    if not changed(state):
+        return Headline("no change", metric, result, result, interval, basis=basis if final else "the baseline")
+    baseline = estimate(before, low, high)[0]
+    return Headline(verdict, metric, baseline, result, interval, _change(before, after), basis)
+
+
+def _change(before: float, after: float) -> str:
+    change = signed(after - before)
+    if before <= 0 or after <= 0:
+        return change
+    if max(before, after) >= 2 * min(before, after):
+        return f"{change}, {number(max(before, after) / min(before, after), 3)} times {'higher' if after > before else 'lower'}"
+    return f"{change}, {after / before - 1:+.1%}"
+
+
+def changed(state: RunState) -> bool:
+    return bool(state.best and state.baseline and state.best.start.tree != state.baseline.start.tree)
+
+
+def best_iteration(state: RunState) -> int | None:
+    """Where the best tree ran; for a combination of known edits, the newest of them."""
+    if not state.best:
+        return None
+    start = state.best.start
+    return max(start.edits, default=None) if start.iteration is None else start.iteration
+
+
+def kept(state: RunState) -> int:
+    return sum(each.verdict.outcome == "keep" for each in state.judged if each.verdict)
+
+
+def cost(state: RunState) -> str:
+    return spend(state.cost_usd, state.cost_unknown)
+
+
+def standing(state: RunState) -> str:
+    """Such as "finished: the iteration limit was reached"."""
+    if isinstance(state, ImportedRun):
+        return "read from a table of results"
+    if state.status == "running" and state.start.manual:
+        return "open for your edits"
+    return f"{state.status}: {one_line(state.reason, 400)}" if state.reason else state.status
+
+
+def effort(state: RunState) -> str:
+    parts = [f"{count(len(state.judged), 'iteration')} ({kept(state):,} kept)"]
+    if not isinstance(state, ImportedRun):
+        parts += [count(state.spent_evaluations, "evaluation"), f"cost {cost(state)}", format_duration(state.seconds)]
+    return ", ".join(parts)
+
+
+def evidence(state: RunState) -> list[str]:
+    """How the headline was measured."""
+    final, lines = state.final, []
+    if final and state.best:
+        lines.append(f"The result is {headline(state).basis}.")
+        value, interval = estimate(final.value, final.low, final.high)
+        if final.test is not None and final.baseline_test is None and changed(state):
+            lines.append(f"On the test split it scored {number(final.test)}; the baseline has no test score.")
+        elif final.test is not None and changed(state):
+            baseline = estimate(final.baseline, final.low, final.high)[0]
+            lines.append(f"On the validation split: {baseline} -> {value}" + (f" ({interval})." if interval else "."))
+        if changed(state):
+            lines.append(f"During the search the same code scored {number(state.best.value)}.")
+    if state.noise:
+        lines.append(f"One evaluation varies by about {number(state.noise, 2)} (standard deviation).")
+    return lines
+
+
+def cautions(state: RunState) -> list[str]:
+    """Every reason to doubt the headline."""
+    final, lines = state.final, []
+    if changed(state) and not final:
+        lines.append("The best value is a search value, not measured afresh, so it is likely flattering.")
+    if changed(state) and final and not final.established:
+        lines.append("The gain is not established: it may be noise.")
+    if final and final.note:
+        lines.append(sentence(final.note))
+    if state.sandbox == "off":
+        lines.append("The sandbox was off, so an edit could read hidden files and change the scorer.")
+    if state.baseline and not state.config.task.score and not isinstance(state, ImportedRun):
+        lines.append("There is no `score` command, so the edited code printed its own metric. Read the diff.")
+    return lines
+
+
+def next_steps(state: RunState) -> list[Step]:
+    if isinstance(state, ImportedRun):
+        return []
+    apply = [Step(f"autoresearch apply {state.name}", "put the result in your folder")] if changed(state) else []
+    if state.status == "running" and state.start.manual:
+        return [
+            Step('autoresearch try -m "your idea"', "judge the edit now in your folder"),
+            Step("autoresearch stop", "end with the final measurement"),
+        ]
+    if state.status == "running":
+        return [Step("autoresearch stop", "end after the work in flight")]
+    if state.measured and not state.baseline:
+        return [Step("autoresearch run", "start again once the baseline works")]
+    if state.status != "finished" and not (state.start.manual and state.status == "stopped"):
+        return [Step(f"autoresearch resume {state.name}", "go on from here"), *apply]
+    return apply or [Step("autoresearch run", "try again, with higher limits or a sharper program.md")]

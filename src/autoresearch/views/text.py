@@ -1,0 +1,79 @@
+"""Text and numbers as every view shows them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+_ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
+# Besides control characters: marks that reorder a line, and code points that UTF-8 or XML cannot hold.
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+_UNSAFE = re.compile(f"{_ESCAPE}|{_CONTROL}")
+
+
+def plain(text: str) -> str:
+    """The text without terminal escapes and control characters. A carriage return ends a line."""
+    return _UNSAFE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(plain(text[: 8 * limit]).split())
+    return line if len(line) <= limit else line[: limit - 3].rstrip() + "..."
+
+
+def title(explanation: str) -> str:
+    """The first line of an explanation that has words in it, without Markdown's heading and bold marks."""
+    first = next((line for line in plain(explanation[:2000]).splitlines() if re.search(r"\w", line)), "")
+    return one_line(re.sub(r"^\s*#+\s+|^\s*\*\*(.+?)\*\*", r"\1", first), 160)
+
+
+def shorten(text: str, limit: int) -> str:
+    """The head and the tail of a long text."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]}\n[{len(text) - limit:,} characters left out]\n{text[-(limit // 2) :]}"
+
+
+def sentence(text: str) -> str:
+    text = one_line(text, 1000)
+    return text and text[0].upper() + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    if value is None:
+        return ""
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value + 0.0:.{digits}g}"
+
+
+def signed(value: float) -> str:
+    return ("+" if value > 0 else "") + number(value, 3)
+
+
+def estimate(value: float, low: float | None, high: float | None) -> tuple[str, str]:
+    """A value and its interval ("" if it has none), with no more digits than the interval supports."""
+    if low is None or high is None or math.isclose(low, high):
+        return number(value), ""
+    decimals = max(0, 1 - math.floor(math.log10(high - low)))
+    if decimals > 8:
+        return number(value, 9), f"{number(low, 9)} to {number(high, 9)}"
+    return f"{value:z.{decimals}f}", f"{low:z.{decimals}f} to {high:z.{decimals}f}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:.2g}" if 0.0001 <= amount < 0.005 else f"${amount:,.2f}"
+
+
+def spend(known: float, partly_unknown: bool) -> str:
+    if not partly_unknown:
+        return dollars(known)
+    return f"at least {dollars(known)}" if known else "unknown"
+
+
+def total(costs: Iterable[float | None], per: int = 1) -> str:
+    costs = list(costs)
+    return spend(sum(cost or 0.0 for cost in costs) / per, None in costs)
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}" + ("" if amount == 1 else "s")
