@@ -43,8 +43,9 @@ class KeepRule(Protocol):
     def mix(self, edits: Edits, new: int, switch: Switch) -> None:
         """Switch the older edits that should be tested alongside a new one. `edits` is the proposal's, with `new`."""
 
-    def combination(self, last: bool) -> Edits | None:
-        """A set of known edits, not yet run together, that is worth an evaluation of its own.
+    def combine(self, switch: Switch, last: bool) -> bool:
+        """Switch known edits in the best tree, and say whether the outcome is worth an evaluation of its own.
 
-        `last` says that no proposal is left to carry them for free.
+        `last` says that no proposal is left to carry them for free. The answer stays the same until the next trial,
+        so the caller skips a tree that has run or is running.
         """
