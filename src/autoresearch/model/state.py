@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from autoresearch.model import events as ev
-from autoresearch.model.records import Effect, Final, Measurement, Position, Role, Status
+from autoresearch.model.config import TUNER, Rung
+from autoresearch.model.records import Effect, Final, Measurement, Position, Role, Source, Status
 
 
 @dataclass(slots=True)
@@ -11,6 +12,11 @@ class Call:
     start: ev.CallStarted
     end: ev.CallFinished | None = None
     redone: bool = False  # its edit conflicted with a newer best, and was asked for again
+
+    @property
+    def answered(self) -> bool:
+        """Whether it is over, and no fault took it."""
+        return self.end is not None and self.end.ending in ("done", "timeout")
 
     @property
     def cost_usd(self) -> float | None:
@@ -91,6 +97,7 @@ class RunState:
         self.best: Evaluation | None = None
         self.bests: list[ev.BestChanged] = []
         self.position = Position()
+        self.ladder_turns = 0  # iterations that the ladder has started
         self.noise: float | None = None  # of one evaluation, as a standard deviation
         self.effects: dict[int, Effect] = {}
         self.notes: list[ev.Steered] = []
@@ -107,6 +114,23 @@ class RunState:
     def name(self) -> str:
         return self.start.name
 
+    @property
+    def best_tree(self) -> str:
+        return self.best.start.tree if self.best else self.start.snapshot.tree
+
+    @property
+    def idle(self) -> bool:
+        return not self.calling and not self.running
+
+    @property
+    def analysing(self) -> bool:
+        return any(call.start.role in ("backtrack", "postmortem") for call in self.calling.values())
+
+    def rung(self, step: int, source: Source = "ladder") -> Rung:
+        """Who answers at this step. A resumed run may have a shorter ladder than it began with."""
+        rungs = self.config.rungs
+        return TUNER if source == "tuner" else rungs[min(step, len(rungs) - 1)]
+
     def apply(self, event: ev.Event) -> None:
         if not isinstance(event, ev.Resumed | ev.Steered):  # these two may follow hours with no process
             self.seconds += max(0.0, event.at - self.last_at)
@@ -117,6 +141,7 @@ class RunState:
                 iteration = Iteration(event, self.evaluations[event.parent], event.tree, event.explanation)
                 self.iterations.append(iteration)
                 self.open[event.iteration] = iteration
+                self.ladder_turns += event.source == "ladder"
             case ev.CallStarted():
                 self.calls.append(Call(event))
                 self.calling[event.call] = self.calls[-1]
@@ -161,7 +186,7 @@ class RunState:
         self.cost_usd += event.cost_usd or 0.0
         self.cost_unknown |= event.cost_usd is None
         iteration, role = self.iterations[call.start.iteration], call.start.role
-        if event.ending in ("fault", "lost"):
+        if not call.answered:
             return
         if role in ("backtrack", "postmortem"):
             iteration.analyses[role] = event.text
