@@ -1,0 +1,76 @@
+"""Recognises, in a failed command's output, something that the sandbox refused."""
+
+import os
+import re
+from pathlib import Path
+
+from autoresearch.runners.policy import Policy
+
+_NETWORK = re.compile(
+    r"Network is unreachable|Temporary failure in name resolution|Name or service not known|Could not resolve host"
+    r"|Connection refused|Failed to connect|Couldn't connect|nodename nor servname|dns error|EAI_AGAIN|ENETUNREACH"
+    r"|OfflineModeIsEnabled|LocalEntryNotFoundError|offline mode|--offline|DistNetworkError"
+    r"|(?:socket|urlopen|connect).{0,400}?(?:Permission denied|Operation not permitted)(?!: ')",
+    re.IGNORECASE | re.DOTALL,
+)
+_REFUSED = re.compile(
+    r"Permission denied|Read-only file system|Operation not permitted|No such file or directory|not found"
+    r"|No such file|Directory nonexistent|does not exist",
+    re.IGNORECASE,
+)
+_PATH = re.compile(r"""['"‘`]([^'"’`\n]+)['"’`]|([^\s:'"]*[/.][^\s:'"]+)""")  # noqa: RUF001
+_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
+_UNSET = re.compile(r"KeyError|not set|unbound variable|environment variable|must be set|missing", re.IGNORECASE)
+
+
+def explain_block(output: str, policy: Policy) -> str | None:
+    """A sentence that names the setting which allows what seems to have been refused."""
+    tail = output[-8000:]
+    for line in reversed(tail.splitlines()):
+        if _REFUSED.search(line):
+            for quoted, bare in _PATH.findall(line):
+                if advice := _explain_path(quoted or bare, line, policy):
+                    return advice
+        if _UNSET.search(line) and not policy.trusted:
+            for name in _VARIABLE.findall(line):
+                if name in os.environ:
+                    return f"Commands do not inherit {name}. To pass it on, add it to sandbox.env."
+    if _NETWORK.search(tail) and not (policy.network or policy.trusted):
+        return "The sandbox has no network. Download in task.setup, or set sandbox.network = true."
+    if "Creating virtual environment at" in tail and "ModuleNotFoundError" in tail:
+        return 'uv installs nothing in the sandbox. Set task.setup = "uv sync".'
+    return None
+
+
+def _explain_path(named: str, line: str, policy: Policy) -> str | None:
+    path = _as_the_user_knows_it(Path(os.path.normpath(policy.copy / named)), policy)
+    exists = os.path.exists(path)
+
+    def among(folders: tuple[Path, ...]) -> bool:
+        return any(path.is_relative_to(folder) for folder in folders)
+
+    if among(policy.hidden):
+        return f"The sandbox hides {path}: only task.score reads task.hidden, and a secret must be in sandbox.read."
+    if among((policy.temp, *policy.write)) or path.is_relative_to("/dev"):
+        return None
+    denied = re.search("denied|not permitted|read-only", line, re.IGNORECASE)
+    if among((policy.project,)) and not among(policy.inputs):
+        if denied and named.startswith(f"{policy.project}/"):
+            return f"The sandbox closes {path}. Use a relative path, or add it to sandbox.read or sandbox.write."
+        return None
+    if "read-only" in line.lower() or (denied and (not exists or among(policy.inputs + policy.read))):
+        return f"The sandbox does not let commands write to {path}. To allow it, add its folder to sandbox.write."
+    if among(policy.inputs + policy.read) or path.is_relative_to("/usr") or path.is_relative_to("/bin"):
+        return None
+    if exists:
+        return f"The sandbox closes {path}. To open it, add it to sandbox.read, or to sandbox.write."
+    if path.parent != path.parent.parent and os.path.isdir(path.parent):
+        return f"The sandbox closes {path.parent}. If the command writes there, add it to sandbox.write."
+    return None
+
+
+def _as_the_user_knows_it(path: Path, policy: Policy) -> Path:
+    for inside, outside in (policy.temp / "home", Path.home()), (policy.copy, policy.project):
+        if path.is_relative_to(inside):
+            return outside / path.relative_to(inside)
+    return path

@@ -1,0 +1,67 @@
+"""Confinement by namespaces: the process gets a file system that holds only what it may see."""
+
+import os
+from pathlib import Path
+
+from autoresearch.runners.confine.launch import Launch
+from autoresearch.runners.confine.view import Access, View, accelerators, access_to, changes, parents, within
+from autoresearch.runners.policy import Policy
+
+
+def wrap(launch: Launch, policy: Policy, view: View, program: str, input_root: Path) -> Launch:
+    options = ["--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
+    if os.geteuid() == 0:
+        options += ["--cap-add", "CAP_DAC_OVERRIDE"]  # in a container, the project often belongs to another user
+    if not (policy.network or policy.trusted):
+        options.append("--unshare-net")
+    # These may lead into the copy, and must not make bubblewrap itself load a library from there.
+    loader = {name: value for name, value in launch.env.items() if name.startswith("LD_")}
+    for name, value in loader.items():
+        options += ["--setenv", name, value]
+    options += _mounts(policy, view, os.path.realpath(input_root))
+    return launch._replace(
+        argv=(program, *options, "--chdir", launch.folder, "--", *launch.argv),
+        env={name: value for name, value in launch.env.items() if name not in loader},
+    )
+
+
+def _mounts(policy: Policy, view: View, input_root: str) -> list[str]:
+    # The copy takes the project's place, so an editable install runs the edited code. What is granted of the real
+    # project shows under `input_root`, where the copy's links lead.
+    sources = {path: path for path in view.rules if not within(path, view.project) or within(path, view.copy)}
+    sources[view.project] = view.copy
+    for granted in map(str, (*policy.inputs, *policy.read, *policy.write)):
+        if within(granted, str(policy.project)):
+            real, shown = os.path.realpath(granted), input_root + granted.removeprefix(str(policy.project))
+            sources |= {shown + path.removeprefix(real): path for path in view.rules if within(path, real)}
+    rules = {place: view.rules[source] for place, source in sources.items()}
+    moved = {place: rules[place] for place, source in sources.items() if place != source}
+    mounted = changes(rules) | {
+        place: access for place, access in moved.items() if access and not moved.keys() & parents(place)
+    }
+
+    first, masks = _root(policy), [] if policy.trusted else ["/"]
+    options: list[str] = []
+    for place, access in sorted(mounted.items())[1:]:
+        if access:
+            options += ["--bind" if access == Access.WRITE else "--ro-bind", sources[place], place]
+        elif os.path.isdir(sources[place]):
+            options += ["--tmpfs", place]
+            masks.append(place)
+        else:
+            options += ["--ro-bind", os.devnull, place]  # a device on such a mount cannot be opened
+    for link, target in view.links.items():
+        if not access_to(link, mounted):
+            options += ["--symlink", target, link]
+    for place in masks:
+        options += ["--remount-ro", place]
+    return first + options
+
+
+def _root(policy: Policy) -> list[str]:
+    if policy.trusted:
+        return ["--dev-bind", "/", "/", "--proc", "/proc"]
+    options = ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    for device in accelerators():
+        options += ["--dev-bind", device, device]
+    return options

@@ -1,0 +1,61 @@
+"""Confinement by Landlock or Seatbelt. These can only grant, so a path is hidden by granting all its neighbours."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+from autoresearch.runners.confine.launch import Grants
+from autoresearch.runners.confine.view import Access, Rules, View, accelerators, access_to, changes, parents
+from autoresearch.runners.policy import Policy
+
+_DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm")
+
+
+def grants(policy: Policy, view: View) -> Grants:
+    rules = dict(view.rules)
+    if policy.trusted:
+        # The copy cannot take the project's place here, and the user's command may name a script in it.
+        rules[view.project] = Access.READ
+    else:
+        gpus = accelerators()
+        rules |= {os.path.realpath(device): Access.WRITE for device in (*_DEVICES, *gpus) if os.path.exists(device)}
+        rules["/proc"] = Access.WRITE if gpus else Access.READ  # CUDA names its threads through /proc
+    rules = changes(rules)
+
+    # A folder that is granted piece by piece cannot be listed, and Python cannot import from it. So hidden files in
+    # read-only folders are cut out by a layer of their own. Hidden folders are not: names in them may give labels away.
+    files = {
+        path: Access.NONE
+        for path, access in rules.items()
+        if not access and os.path.isfile(path) and access_to(os.path.dirname(path), rules) == Access.READ
+        if sys.platform == "linux"
+    }
+    granted = list(_pieces({path: access for path, access in rules.items() if path not in files}))
+    return Grants(
+        read=[path for path, access in granted if access == Access.READ],
+        write=[path for path, access in granted if access == Access.WRITE],
+        files=[path for path, _ in _pieces({"/": Access.READ} | files)] if files else None,
+        network=policy.network or policy.trusted,
+    )
+
+
+def _pieces(rules: Rules) -> Iterator[tuple[str, Access]]:
+    """Grants that add up to the rules."""
+    least: Rules = {}  # for each folder, the least access to anything below it
+    for path, access in rules.items():
+        for parent in parents(path):
+            least[parent] = min(access, least.get(parent, access))
+
+    def split(path: str, access: Access) -> Iterator[tuple[str, Access]]:
+        whole = min(access, least.get(path, access))
+        if whole:
+            yield path, whole
+        if whole < access:
+            with suppress(PermissionError, FileNotFoundError), os.scandir(path) as entries:
+                for entry in entries:
+                    if entry.path not in rules and not entry.is_symlink():  # a grant would follow the link
+                        yield from split(entry.path, access)
+
+    for path, access in rules.items():
+        yield from split(path, access)

@@ -1,0 +1,79 @@
+"""Makes Python import from the scratch copy what an editable install would import from the user's project.
+
+It runs at the start of the task's own interpreter, whatever its version, where the copy cannot be mounted over the project.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False  # importing `typing` would slow every start
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+PROJECT = os.path.join(os.environ.get("AUTORESEARCH_PROJECT", ""), "")
+COPY = os.path.join(os.environ.get("AUTORESEARCH_COPY", ""), "")
+
+
+def in_copy(path: str) -> str:
+    real = os.path.join(os.path.realpath(path), "")
+    if not real.startswith(PROJECT) or real.startswith(COPY):
+        return path
+    twin = os.path.normpath(COPY + real[len(PROJECT) :])
+    return path if os.path.realpath(twin) == real[:-1] else twin  # an input, such as .venv, is the same in both
+
+
+class CopyFinder:
+    """Stands in for a finder that an editable install added, and moves what it finds."""
+
+    def __init__(self, finder: object) -> None:
+        self.finder = finder
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.finder, name)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        spec: ModuleSpec | None = self.finder.find_spec(name, path, target)  # type: ignore[attr-defined]
+        if spec and spec.has_location and spec.origin and in_copy(spec.origin) != spec.origin:
+            from importlib.util import spec_from_file_location
+
+            return spec_from_file_location(name, in_copy(spec.origin))
+        return spec
+
+
+def folder_in_copy(folder: str) -> object:
+    """A path hook, for folders that are added later, as those of a namespace package are."""
+    from importlib.machinery import FileFinder
+
+    if in_copy(folder) != folder:
+        for hook in sys.path_hooks[::-1]:
+            if hook.__module__ == FileFinder.__module__:
+                return hook(in_copy(folder))
+    raise ImportError
+
+
+def redirect() -> None:
+    sys.path[:] = map(in_copy, sys.path)
+    sys.path_hooks.insert(0, folder_in_copy)  # type: ignore[arg-type]
+    sys.meta_path[:] = [
+        CopyFinder(finder) if "editable" in getattr(finder, "__module__", "") else finder for finder in sys.meta_path
+    ]
+
+
+def run_the_shadowed() -> None:
+    """Run the `sitecustomize` that this one hides, if there is one."""
+    sys.path[:] = [path for path in sys.path if path != os.path.dirname(__file__)]
+    this = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ImportError:
+        sys.modules[__name__] = this
+
+
+if __name__ == "sitecustomize":
+    if PROJECT and COPY:
+        redirect()
+    run_the_shadowed()

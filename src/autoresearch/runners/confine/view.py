@@ -1,0 +1,118 @@
+"""What a policy lets a process see, as rules that any mechanism can translate.
+
+Paths are strings here: a view is made for every launch, and `pathlib` would cost more than the launch itself.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from enum import IntEnum
+from functools import cache
+from glob import glob
+from pathlib import Path
+
+from autoresearch.runners.confine import home
+from autoresearch.runners.policy import Policy
+from autoresearch.runners.scratch import scratch_root
+
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/etc/resolv.conf"),
+    *("/nix/store", "/gnu/store", "/snap", "/run/current-system", "/run/opengl-driver", "/var/cache/fontconfig"),
+    *("/System/Library", "/Library", "/Applications/Xcode.app", "/private/var/db/timezone", "/private/var/select"),
+)
+_SYSTEM_SECRETS = ("/etc/shadow*", "/etc/gshadow*", "/etc/ssh/*_key", "/etc/ssl/private/*", "/etc/environment")
+_ACCELERATORS = ("/dev/nvidia*", "/dev/dri", "/dev/kfd", "/dev/dxg", "/dev/accel*", "/dev/infiniband")
+
+
+class Access(IntEnum):
+    NONE = 0
+    READ = 1
+    WRITE = 2
+
+
+# By resolved path. A rule holds for everything below it, down to the next rule.
+Rules = dict[str, Access]
+
+
+class View:
+    def __init__(self, policy: Policy, toolchains: Iterable[str], scratch: Path) -> None:
+        self.links: dict[str, str] = {}  # the symbolic links on the way to what is granted, with their targets
+        self.project = self._resolve(policy.project)
+        self.copy = self._resolve(policy.copy)
+        hidden = _existing(policy.hidden)
+        self.rules: Rules = {"/": Access.WRITE if policy.trusted else Access.NONE}
+        if not policy.trusted:
+            tools = [path for path in map(self._resolve, toolchains) if not within(path, self.project)]
+            self._grant([*map(self._resolve, _system()), *tools], Access.READ)
+            self.rules[os.path.realpath(Path.home())] = Access.NONE
+            secrets = [*_system_secrets(), *home.credentials(), *(f"{tool}/.env" for tool in tools)]
+            self.rules |= dict.fromkeys(_existing(secrets), Access.NONE)  # which the user may grant by name, below
+        self.rules |= dict.fromkeys([self.project, *_existing([scratch, scratch_root()])], Access.NONE)
+        if policy.trusted:  # only the inputs need a rule, and they need it wherever they really are
+            self._grant(map(self._resolve, policy.read), Access.READ, unless=Access.WRITE)
+        else:
+            self._grant(map(self._resolve, policy.read), Access.READ)
+        self._grant(map(self._resolve, policy.inputs), Access.READ)
+        self._grant(map(self._resolve, policy.write), Access.WRITE)
+        self.rules = {path: rule for path, rule in self.rules.items() if not any(within(path, h) for h in hidden)}
+        self.rules |= dict.fromkeys(hidden, Access.NONE)
+        self._grant([self.copy, self._resolve(policy.temp)], Access.WRITE)
+
+    def _grant(self, paths: Iterable[str], access: Access, unless: Access | None = None) -> None:
+        for path in paths:
+            if os.path.exists(path) and access_to(path, self.rules) != unless:
+                self.rules[path] = access
+
+    def _resolve(self, path: str | Path) -> str:
+        """The real path. Notes the links on the way, for a mechanism that builds a file system from nothing."""
+        real, parts, hops = "/", str(path).split("/"), 0
+        while parts and hops < 40:
+            step = os.path.normpath(os.path.join(real, parts.pop(0)))
+            if os.path.islink(step):
+                target = self.links[step] = os.readlink(step)
+                real, parts, hops = "/" if target.startswith("/") else real, target.split("/") + parts, hops + 1
+            else:
+                real = step
+        return real
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def parents(path: str) -> Iterator[str]:
+    while path != "/":
+        path = path.rpartition("/")[0] or "/"
+        yield path
+
+
+def access_to(path: str, rules: Mapping[str, Access]) -> Access:
+    return next(rules[place] for place in (path, *parents(path)) if place in rules)
+
+
+def changes(rules: Rules) -> Rules:
+    """The rules that differ from the one above them, parents first."""
+    kept = {"/": rules["/"]}
+    for path, access in sorted(rules.items()):
+        if access != access_to(path, kept):
+            kept[path] = access
+    return kept
+
+
+def accelerators() -> list[str]:
+    return [device for pattern in _ACCELERATORS for device in glob(pattern)]
+
+
+def _existing(paths: Iterable[str | Path]) -> list[str]:
+    return [os.path.realpath(path) for path in paths if os.path.exists(path)]
+
+
+@cache
+def _system() -> list[str]:
+    return [path for path in _SYSTEM if os.path.exists(path)]
+
+
+@cache
+def _system_secrets() -> list[str]:
+    """The machine's own secrets that file modes do not keep from us, as when we are root."""
+    found = (path for pattern in _SYSTEM_SECRETS for path in glob(pattern))
+    return [path for path in found if os.access(path, os.R_OK) and os.path.getsize(path)]

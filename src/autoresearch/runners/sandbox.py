@@ -1,0 +1,155 @@
+"""Runs commands under a policy, by the best mechanism that works on this machine."""
+
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from autoresearch.model.config import SandboxSettings
+from autoresearch.model.errors import Fault, UsageError
+from autoresearch.runners.confine import bubblewrap, nono
+from autoresearch.runners.confine.blocks import explain_block
+from autoresearch.runners.confine.home import make_private_home
+from autoresearch.runners.confine.launch import Launch
+from autoresearch.runners.confine.launcher import Launcher
+from autoresearch.runners.confine.toolchains import Toolchains
+from autoresearch.runners.confine.view import View
+from autoresearch.runners.policy import Command, Exit, OnOutput, Policy, Sandbox
+
+__all__ = ["explain_block", "open_sandbox"]
+
+_STARTUP = str(Path(__file__).parent / "confine" / "startup")
+
+
+async def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
+    """The first mechanism that really confines a command here. Never falls back to none."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    if not settings.enabled:
+        return Unconfined(scratch)
+    refusals = []
+    for mechanism in Bubblewrap, Nono:
+        if settings.mechanism in ("auto", mechanism.name):
+            sandbox = mechanism(scratch)
+            refusal = await _try_out(sandbox, scratch)
+            if refusal is None:
+                return sandbox
+            await sandbox.close()
+            refusals.append(f"{mechanism.name}: {refusal}")
+    raise UsageError(
+        f"Commands cannot be confined on this system ({'; '.join(refusals)}). "
+        "To run model-written code with your own rights, set sandbox.enabled = false."
+    )
+
+
+async def _try_out(sandbox: Sandbox, scratch: Path) -> str | None:
+    """Why the mechanism does not work here, if it does not."""
+    output = bytearray()
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        copy, project = Path(folder, "copy"), Path(folder, "project")
+        copy.mkdir()
+        project.mkdir()
+        (project / "private").touch()
+        command = Command(("/bin/sh", "-c", '! true < "$0"', str(project / "private")), {}, timeout=60)
+        try:
+            ended = await sandbox.run(command, Policy(copy, project, copy), lambda _, chunk: output.extend(chunk))
+        except Fault as fault:
+            return str(fault)
+    return (output.decode(errors="replace").strip() or "it hid nothing") if ended.status else None
+
+
+class Unconfined:
+    """Enforces no policy, but still ends every process that a command starts."""
+
+    name = "off"
+    _preload: tuple[str, ...] = ()
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._launcher = Launcher(scratch, self._preload)
+
+    def input_root(self, project: Path) -> Path:
+        return project
+
+    async def run(self, command: Command, policy: Policy, on_output: OnOutput) -> Exit:
+        launch = self._prepare(command, policy)
+        self._link_granted(policy)
+        with ExitStack() as stack:
+            stdin = command.stdin
+            if isinstance(stdin, bytes):
+                file = stack.enter_context(
+                    tempfile.TemporaryFile(dir=self._scratch) if stdin else open(os.devnull, "r+b")
+                )
+                file.write(stdin)
+                file.seek(0)
+                stdin = file.fileno()
+            return await self._launcher.launch(launch, stdin, command.stdout, on_output)
+
+    async def close(self) -> None:
+        await self._launcher.close()
+
+    def _prepare(self, command: Command, policy: Policy) -> Launch:
+        return _redirect_imports(_launch(command, policy), policy)
+
+    def _link_granted(self, policy: Policy) -> None:
+        """What the user grants in the project and the copy lacks, such as `.env`, shows there like an input."""
+        for path in (*policy.read, *policy.write):
+            if str(path).startswith(f"{policy.project}/") and not path.is_relative_to(self._scratch):
+                place = path.relative_to(policy.project)
+                link = policy.copy / place
+                if path.exists() and not os.path.lexists(link) and link.resolve() == policy.copy.resolve() / place:
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(self.input_root(policy.project) / place)
+
+
+class _Confined(Unconfined):
+    def __init__(self, scratch: Path) -> None:
+        super().__init__(scratch)
+        self._toolchains = Toolchains()
+
+    def _plan(self, command: Command, policy: Policy, *needed: str) -> tuple[Launch, View]:
+        launch = _launch(command, policy)
+        if policy.trusted:
+            return launch, View(policy, (), self._scratch)
+        toolchains = self._toolchains.needed(command, policy) | set(needed)
+        home = policy.temp / "home"
+        make_private_home(home, [*toolchains, *map(str, policy.read + policy.write)])
+        return launch._replace(env={**launch.env, "HOME": str(home)}), View(policy, toolchains, self._scratch)
+
+
+class Bubblewrap(_Confined):
+    name = "bubblewrap"
+
+    def input_root(self, project: Path) -> Path:
+        return self._scratch / "inputs"  # exists only inside
+
+    def _prepare(self, command: Command, policy: Policy) -> Launch:
+        program = shutil.which("bwrap")
+        if program is None:
+            raise Fault("the bwrap program is not installed")
+        launch, view = self._plan(command, policy)
+        return bubblewrap.wrap(launch, policy, view, program, self.input_root(policy.project))
+
+
+class Nono(_Confined):
+    name = "nono"
+    _preload = ("nono_py",)
+
+    def _prepare(self, command: Command, policy: Policy) -> Launch:
+        launch, view = self._plan(command, policy, _STARTUP)
+        return _redirect_imports(launch, policy)._replace(grants=nono.grants(policy, view))
+
+
+def _launch(command: Command, policy: Policy) -> Launch:
+    env = {**command.env, "PWD": str(policy.copy)}
+    return Launch(command.argv, env, str(policy.copy), command.timeout, command.cores, command.background)
+
+
+def _redirect_imports(launch: Launch, policy: Policy) -> Launch:
+    """Without this, a project installed with `pip install -e .` would run its unedited code."""
+    startup = {
+        "PYTHONPATH": os.pathsep.join(filter(None, [_STARTUP, launch.env.get("PYTHONPATH")])),
+        "AUTORESEARCH_PROJECT": os.path.realpath(policy.project),
+        "AUTORESEARCH_COPY": os.path.realpath(policy.copy),
+    }
+    return launch._replace(env={**launch.env, **startup})
