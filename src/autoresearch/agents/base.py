@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from autoresearch.model.config import Rung
 from autoresearch.model.records import Role
@@ -21,7 +21,7 @@ class Tried:
 
 @dataclass(frozen=True)
 class Request:
-    role: Role
+    role: Role | Literal["check"]  # check: only to see that the agent answers
     iteration: int
     rung: Rung
     folder: Path  # a scratch copy, to edit in place
@@ -41,6 +41,11 @@ class Request:
     def text(self) -> str:
         """Everything that the agent is told."""
         return f"{self.system}\n\n{self.task}\n\n{self.prompt}"
+
+    @property
+    def web(self) -> bool:
+        """Whether the agent may use the web: only to find ideas, so only for a proposal."""
+        return self.rung.web and self.role == "propose"
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,7 @@ class EvaluationStarted(Timed):
     iteration: int | None = None
     tree: str
     edits: tuple[int, ...] = ()  # the iterations whose edits are in the tree
+    parent: int | None = None  # the evaluation whose tree it was built from
     switched: tuple[int, ...] = ()  # older edits turned on or off for this evaluation
     seed: int
     slot: int

@@ -119,6 +119,17 @@ class RunState:
         return self.best.start.tree if self.best else self.start.snapshot.tree
 
     @property
+    def best_number(self) -> int:
+        assert self.best, "there is no best before the baseline"
+        return self.best.start.evaluation
+
+    @property
+    def baseline_results(self) -> list[Measurement]:
+        """Every run of the unedited code since it first worked."""
+        again = [each for each in self.measured if each.start.purpose in ("repeat", "final_baseline")]
+        return [each.result for each in (self.baseline, *again) if each and each.result]
+
+    @property
     def idle(self) -> bool:
         return not self.calling and not self.running
 
