@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 POWER = r"(?:2 ?\*\* ?|1 ?<< ?)"
@@ -14,6 +15,12 @@ def number(text: str) -> float:
     """The value of a literal that matches NUMBER."""
     power = re.match(POWER, text)
     return 2.0 ** int(text[power.end() :]) if power else float(text)
+
+
+@lru_cache(maxsize=1 << 16)
+def meaning(text: str) -> float | str:
+    """What all spellings of a value, such as 0.001 and 1e-3, have in common."""
+    return number(text) if re.fullmatch(NUMBER, text) else text
 
 
 def is_whole(text: str) -> bool:
@@ -37,13 +44,14 @@ class Range:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return (value - self.low) / (self.high - self.low)
 
-    def literal(self, place: float) -> str:
+    def literal(self, place: float, dither: float = 0.5) -> str:
+        """A `dither` drawn from 0 to 1 rounds at random, so that a short move can still change a small integer."""
         value = self.low * (self.high / self.low) ** place if self.log else self.low + place * (self.high - self.low)
         if self.kind == "power":
-            exponent = round(math.log2(value))
+            exponent = math.floor(round(math.log2(value), 9) + dither)
             return f"{self.prefix}{exponent}" if self.prefix else str(2**exponent)
         if self.kind == "whole":
-            return str(round(value))
+            return str(min(max(math.floor(value + dither), int(self.low)), int(self.high)))
         spacing = (value * math.log(self.high / self.low) if self.log else self.high - self.low) / RESOLUTION
         value = min(max(round(value, -round(math.log10(spacing))), self.low), self.high)
         # YAML 1.1 takes 1e-05 for a string; with a point it is a float in every language.
@@ -52,9 +60,9 @@ class Range:
     def literals(self) -> list[str]:
         return list(dict.fromkeys(self.literal(step / RESOLUTION) for step in range(RESOLUTION + 1)))
 
-    def meaning(self, text: str) -> float | str:
-        """What two spellings of one value have in common."""
-        return number(text)
+    def __contains__(self, text: str) -> bool:
+        """Any number will do: the value that a user starts from may lie outside the range."""
+        return bool(re.fullmatch(NUMBER, text))
 
     def __str__(self) -> str:
         scale = " in powers of two" if self.kind == "power" else " log" if self.log else ""
@@ -65,11 +73,14 @@ class Range:
 class Choice:
     options: tuple[str, ...]
 
+    def place(self, text: str) -> int:
+        return [meaning(option) for option in self.options].index(meaning(text))
+
     def literals(self) -> list[str]:
         return list(self.options)
 
-    def meaning(self, text: str) -> float | str:
-        return number(text) if re.fullmatch(NUMBER, text) else text
+    def __contains__(self, text: str) -> bool:
+        return meaning(text) in map(meaning, self.options)
 
     def __str__(self) -> str:
         return " | ".join(self.options)

@@ -1,13 +1,13 @@
-"""The values that the tuner may change, and the code around them that it may not."""
+"""The values that the tuner may change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from autoresearch.model.errors import UsageError
 from autoresearch.rules.domains import Knob
 from autoresearch.rules.guesses import guess_knobs, off_limits
 from autoresearch.rules.marks import Mistake, read_marks
 
-__all__ = ["Knob", "find_knobs", "marked_knobs", "rewrite"]
+__all__ = ["Knob", "find_knobs", "marked_knobs"]
 
 
 def marked_knobs(files: Mapping[str, str]) -> list[Knob]:
@@ -24,15 +24,6 @@ def find_knobs(files: Mapping[str, str]) -> list[Knob]:
     if marks:
         return marked_knobs(files)
     return [knob for path in sorted(files) if path.endswith(".py") for knob in guess_knobs(path, files[path])]
-
-
-def rewrite(files: Mapping[str, str], changes: Sequence[tuple[Knob, str]]) -> dict[str, str]:
-    """The files that hold these knobs, with each value replaced by its new literal."""
-    changed: dict[str, str] = {}
-    for knob, literal in sorted(changes, key=lambda change: -change[0].start):
-        text = changed.get(knob.path, files[knob.path])
-        changed[knob.path] = text[: knob.start] + literal + text[knob.end :]
-    return changed
 
 
 def _marks(files: Mapping[str, str]) -> list[Knob | Mistake]:

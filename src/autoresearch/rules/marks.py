@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from autoresearch.rules.domains import NUMBER, POWER, Choice, Knob, Range, is_whole, number
+from autoresearch.rules.domains import NUMBER, POWER, Choice, Knob, Range, is_whole, meaning, number
 
 _STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _MARK = re.compile(rf"{_STRING}|`[^`]*`|(?P<opener>#|//|/\*)\s*tune:")
@@ -115,7 +115,9 @@ def _read_choice(code: str, mark: str) -> tuple[re.Match[str], Choice]:
         options = [f"{quote}{word}{quote}" for word in bare]
     elif quote:
         options = [value["value"] if option[1:-1] == value["value"][1:-1] else option for option in options]
-    return value, Choice(tuple(dict.fromkeys(options)))
+    distinct = {meaning(option): option for option in options}
+    distinct.setdefault(meaning(value["value"]), value["value"])
+    return value, Choice(tuple(distinct.values()))
 
 
 def _quote(literal: str) -> str:
