@@ -8,7 +8,8 @@ import sysconfig
 from pathlib import Path
 
 from autoresearch.model.errors import UsageError
-from autoresearch.onboarding.files import CONFIG, toml_value, write_new
+from autoresearch.onboarding.files import toml_value, write_new
+from autoresearch.store.project import CONFIG
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 

@@ -1,4 +1,4 @@
-"""Writing into the user's folder, without ever replacing a file."""
+"""Reading the user's folder, and writing into it without ever replacing a file."""
 
 import os
 from collections.abc import Mapping
@@ -8,18 +8,21 @@ import tomli_w
 
 from autoresearch.model.errors import UsageError
 
-CONFIG = "autoresearch.toml"
+
+def read(path: Path) -> str:
+    """A file's text, to look for clues in; empty if there is no such file."""
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
 
 
-def toml_value(value: str) -> str:
+def toml_value(value: str | int | list[str]) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml_value, value))}]"
     return tomli_w.dumps({"key": value}).removeprefix("key = ").removesuffix("\n")
 
 
 def refuse_to_replace(folder: Path, *names: str) -> None:
     if taken := [name for name in names if os.path.lexists(folder / name)]:
-        raise UsageError(
-            f"{folder} already has {', '.join(taken)}. Nothing was written: move it, or use another folder."
-        )
+        raise UsageError(f"{folder} already has {', '.join(taken)}, so nothing was written. Use another folder.")
 
 
 def write_new(folder: Path, files: Mapping[str, bytes]) -> list[Path]:

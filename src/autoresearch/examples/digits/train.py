@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 HIDDEN_UNITS = 32  # tune: 16..256 log
-LEARNING_RATE = 0.05  # tune: 0.01..0.5 log
+LEARNING_RATE = 0.03  # tune: 0.01..0.5 log
 MOMENTUM = 0.0  # tune: 0.0..0.9
 BATCH_SIZE = 64  # tune: 16..128 log
 WEIGHT_DECAY = 1e-4  # tune: 1e-6..1e-2 log

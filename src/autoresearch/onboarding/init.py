@@ -1,0 +1,55 @@
+"""`init`: write a config for the project that is already in a folder."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from autoresearch.model.errors import UsageError
+from autoresearch.model.settings import resolve
+from autoresearch.onboarding import guesses, karpathy, openevolve, pi
+from autoresearch.onboarding.draft import Draft
+from autoresearch.onboarding.files import refuse_to_replace, write_new
+from autoresearch.store.project import CONFIG
+
+Ask = Callable[[str, str | None], str]
+
+_LAYOUTS = (pi.recognize, openevolve.recognize, karpathy.recognize)
+_REQUIRED = {  # each key's flag and question
+    "run": ("--command", "Which command runs one experiment?"),
+    "edit": ("--edit", "Which files may an agent change (patterns, with commas between)?"),
+    "metric": ("--metric", "Which metric does the command print?"),
+    "goal": ("--goal", "Maximize or minimize it?"),
+}
+
+
+def init_project(folder: Path, given: Mapping[str, str], ask: Ask | None) -> list[Path]:
+    """Flags win over what a known layout says, and the rest is asked. Returns the files written."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder. Name your project's folder, or start one with --example.")
+    refuse_to_replace(folder, CONFIG)
+    draft = next(filter(None, (recognize(folder) for recognize in _LAYOUTS)), Draft())
+    if "metric" in given and (goal := guesses.goal(given["metric"])) and "task.goal" in draft.settings:
+        draft.settings["task.goal"] = goal  # the layout's goal was for another metric
+    draft.settings |= {f"task.{key}": _understood(key, text) for key, text in given.items()}
+
+    missing = [key for key in _REQUIRED if f"task.{key}" not in draft.settings]
+    if ask:
+        for key in missing:
+            answer = ask(_REQUIRED[key][1], guesses.default(key, folder, draft.settings))
+            draft.settings[f"task.{key}"] = _understood(key, answer)
+    elif missing:
+        raise UsageError(
+            f"With no terminal to ask on, pass {', '.join(_REQUIRED[key][0] for key in missing)}. For example: "
+            'autoresearch init --command "python train.py" --edit train.py --metric val_loss --goal minimize'
+        )
+
+    resolve(draft.settings)  # never write a config that `run` would refuse
+    return write_new(folder, {name: text.encode() for name, text in {CONFIG: draft.toml(), **draft.files}.items()})
+
+
+def _understood(key: str, text: str) -> Any:
+    if key == "edit":
+        return [pattern.strip() for pattern in text.split(",") if pattern.strip()]
+    if key == "goal":
+        return {"max": "maximize", "min": "minimize"}.get(text.strip().lower()[:3], text)
+    return text.strip()

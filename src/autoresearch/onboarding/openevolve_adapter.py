@@ -1,0 +1,53 @@
+"""Runs an OpenEvolve evaluator on a program, and prints its metrics for autoresearch. Standard library only."""
+
+import argparse
+import importlib
+import json
+import os
+import statistics
+import sys
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+
+def as_numbers(metrics: Mapping[str, Any]) -> dict[str, float]:
+    plain = {name: value.item() if getattr(value, "ndim", None) == 0 else value for name, value in metrics.items()}
+    return {name: float(value) for name, value in plain.items() if type(value) in (int, float)}  # no flags or text
+
+
+def report(result: Any, features: Collection[str]) -> int:
+    """Print a result, which is a dict or has one as `metrics`, and return the exit status."""
+    metrics = getattr(result, "metrics", result)
+    print()  # the evaluator may have left a line open
+    if not isinstance(metrics, Mapping):
+        print(f"evaluate() must return a dict of metrics, not {type(result).__name__}")
+        return 1
+    if metrics.get("error") is not None:
+        for name, artifact in getattr(result, "artifacts", {}).items():
+            print(f"{name}: {artifact}")
+        print(f"The evaluator reported an error: {metrics['error']}")
+        return 1
+    numbers = as_numbers(metrics)
+    if numbers and "combined_score" not in metrics:  # as in OpenEvolve: the mean of all but the features
+        scores = [value for name, value in numbers.items() if name not in features]
+        numbers["combined_score"] = statistics.fmean(scores or numbers.values())
+    for name, value in numbers.items():
+        print(f"{name}: {value}")
+    return 0 if "combined_score" in numbers else 1
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("--features", nargs="*", default=[], help="metrics that describe a program, not score it")
+    parser.add_argument("--arguments", type=json.loads, default={}, help="keyword arguments for evaluate(), as JSON")
+    options = parser.parse_args()
+    result = importlib.import_module("evaluator").evaluate(str(options.program.resolve()), **options.arguments)
+    status = report(result, options.features)
+    sys.stdout.flush()
+    os._exit(status)  # evaluators time out by abandoning a thread, and a normal exit would wait for it
+
+
+if __name__ == "__main__":
+    main()
