@@ -81,7 +81,7 @@ def _latest(state: RunState) -> list[tuple[str, str]]:
     latest = [("Changed mind", sentence(change.reason)) for change in state.bests if change.reason][-1:]
     if len(state.config.rungs) > 1 and not state.start.manual:
         moves = [row[-1] for row in tables.ladder_moves(state).rows[-1:]]
-        latest.append(("Ladder", " ".join([f"At {tables.rung_at(state, state.position.step)}.", *moves])))
+        latest.append(("Ladder", " ".join([f"At {one_line(state.rung(state.position.step).label)}.", *moves])))
     latest += [("Your note", one_line(note.text)) for note in state.notes[-1:]]
     if state.status == "running":  # a notice matters while it is the last thing that happened, as with a wait
         latest += [("Notice", one_line(each.text)) for each in state.notices[-1:] if each.at == state.last_at]

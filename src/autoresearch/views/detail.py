@@ -9,7 +9,6 @@ from autoresearch.model.records import Curve
 from autoresearch.model.state import Evaluation, Iteration, RunState
 from autoresearch.model.units import format_duration
 from autoresearch.store.runs import RunFolder
-from autoresearch.views.headline import changed
 from autoresearch.views.tables import gain, gain_cells
 from autoresearch.views.text import dollars, number, one_line, plain, sentence, shorten
 
@@ -35,10 +34,11 @@ class Archive:
 
     @cached_property
     def _trees(self) -> "Trees | None":
+        if not self._folder or not self._folder.trees.is_dir():  # opening a store would create it
+            return None
         from autoresearch.store.trees import Trees
 
-        # Opening a store creates it, and a view writes nothing.
-        return Trees(self._folder.trees) if self._folder and self._folder.trees.is_dir() else None
+        return Trees(self._folder.trees)
 
     def _diff(self, old: str, new: str | None, limit: int) -> str:
         if not new or not self._trees:
@@ -47,10 +47,8 @@ class Archive:
 
     def whole_diff(self, limit: int) -> str:
         """From the baseline to the best."""
-        best = self.state.best
-        return (
-            self._diff(self.state.start.snapshot.tree, best.start.tree, limit) if best and changed(self.state) else ""
-        )
+        baseline, best = self.state.baseline, self.state.best
+        return self._diff(baseline.start.tree, best.start.tree, limit) if baseline and best else ""
 
     def log(self, evaluation: Evaluation, limit: int) -> str:
         """The last `limit` bytes, as a terminal would have left them."""

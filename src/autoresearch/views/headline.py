@@ -67,8 +67,8 @@ def _change(before: float, after: float) -> str:
     change = signed(after - before)
     if before <= 0 or after <= 0:
         return change
-    if max(before, after) >= 2 * min(before, after):
-        return f"{change}, {number(max(before, after) / min(before, after), 3)} times {'higher' if after > before else 'lower'}"
+    if (ratio := max(after / before, before / after)) >= 2:
+        return f"{change}, {number(ratio, 3)} times {'higher' if after > before else 'lower'}"
     return f"{change}, {after / before - 1:+.1%}"
 
 

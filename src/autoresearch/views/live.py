@@ -11,7 +11,7 @@ from rich.text import Text
 from autoresearch.model import events as ev
 from autoresearch.model.state import Evaluation, RunState
 from autoresearch.views.footer import Footer
-from autoresearch.views.tables import describe, rung_at
+from autoresearch.views.tables import describe
 from autoresearch.views.terminal import Terminal, outcome_style
 from autoresearch.views.text import count, number, one_line, plain, sentence
 
@@ -85,7 +85,7 @@ def _lines(event: ev.Event | ev.Progress, state: RunState) -> list[Text]:
             outcome = Text(event.outcome, outcome_style(event.outcome))
             lines = [_row(state, str(event.iteration), iteration.label, outcome, event.value, describe(iteration))]
             if event.move:
-                lines.append(_aside(f"Ladder at {rung_at(state, event.position.step)}: {event.move}", "magenta"))
+                lines.append(_aside(f"Ladder at {state.rung(event.position.step).label}: {event.move}", "magenta"))
             return lines
         case ev.BestChanged() if event.reason:
             return [_aside(sentence(event.reason), "cyan")]

@@ -163,7 +163,7 @@ def cost_by_role(state: RunState) -> Table:
 def time_by_rung(state: RunState) -> Table:
     rows = []
     for rung, calls in _calls_by(state, _rung).items():
-        ends = [call.end for call in calls if call.end and call.end.ending in ("done", "timeout")]
+        ends = [call.end for call in calls if call.end and call.answered]
         if seconds := [end.seconds for end in ends]:
             times = map(format_duration, (fmean(seconds), min(seconds), max(seconds)))
             rows.append((rung, str(len(ends)), *times, str(sum(end.ending == "timeout" for end in ends))))
@@ -171,14 +171,9 @@ def time_by_rung(state: RunState) -> Table:
     return Table("Agent time by rung", [("Rung", "rung"), *((name, "number") for name in figures)], rows)
 
 
-def rung_at(state: RunState, step: int) -> str:
-    rungs = state.config.rungs  # a resumed run may have a shorter ladder than it had
-    return one_line(rungs[step].label) if step < len(rungs) else f"step {step}"
-
-
 def ladder_moves(state: RunState) -> Table:
     rows = [
-        (str(each.number), rung_at(state, each.verdict.position.step), sentence(each.verdict.move))
+        (str(each.number), one_line(state.rung(each.verdict.position.step).label), sentence(each.verdict.move))
         for each in state.judged
         if each.verdict and each.verdict.move
     ]

@@ -1,0 +1,130 @@
+"""What the progress chart shows. The page and the SVG only draw it."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import NamedTuple
+
+from autoresearch.model.state import Evaluation, RunState
+from autoresearch.views.headline import ImportedRun
+from autoresearch.views.tables import gain
+from autoresearch.views.text import number, one_line, title
+
+NOISE_BAND = 2  # standard deviations either side
+_LOG_RATIO = 20  # a best that moves by this factor is drawn on a log scale
+_MOST_LABELS = 40
+_GROUPS = {"baseline": "baseline", "repeat": "baseline", "final_baseline": "baseline", "combine": "combination"}
+# These read on light and on dark. Green and red are left for outcomes.
+PALETTE = ("#3b82f6", "#e08600", "#a855f7", "#0aa5b5", "#e5539b", "#8a9a1b", "#b0714a", "#6d72e8")
+_OWN_COLOURS = {"baseline": "#8b939e", "final": "#1f9d57"}
+
+
+class Place(NamedTuple):
+    """One moment on each of the chart's three x axes. The baseline is at iteration -1."""
+
+    iteration: int
+    dollars: float
+    hours: float
+
+
+class Point(NamedTuple):
+    place: Place
+    value: float | None  # None: it failed
+    group: str
+    iteration: int | None
+    kept: bool
+    words: str
+
+
+class Scale(NamedTuple):
+    low: float
+    high: float
+    log: bool
+
+
+@dataclass(frozen=True)
+class Chart:
+    metric: str
+    sign: int
+    points: list[Point]
+    best: list[tuple[Place, float]]  # the corners of a staircase
+    labels: list[tuple[int, str]]  # a point's index and its label, the largest gain first
+    colours: dict[str, str]  # by group
+    band: float  # the noise band's half-width
+    scale: Scale
+    axes: list[str]  # the fields of Place that mean something for this run
+
+
+def progress_chart(state: RunState) -> Chart | None:
+    """None until there is a baseline."""
+    if not state.baseline:
+        return None
+    points, best = [], []
+    leader, changes, furthest = state.baseline, 0, -1
+    for evaluation, following in zip(state.measured, [*state.measured[1:], None], strict=True):
+        own = evaluation.start.iteration
+        furthest = max(furthest, -1 if own is None else own)
+        dollars, seconds = evaluation.run_so_far
+        afterwards = evaluation.start.purpose in ("final", "final_baseline")
+        now = Place(furthest + afterwards, round(dollars, 6), round(seconds / 3600, 7))
+        points.append(_point(state, evaluation, now if own is None else now._replace(iteration=own)))
+        until = following.end.at if following and following.end else math.inf
+        if decided := state.bests[changes : bisect_left(state.bests, until, changes, key=lambda change: change.at)]:
+            leader, changes = state.evaluations[decided[-1].evaluation], changes + len(decided)
+        if leader.value is not None and (decided or not best or not following):
+            best.append((now, leader.value))
+    sign, band = state.config.task.sign, NOISE_BAND * (state.noise or 0.0)
+    values = [point.value for point in points if point.value is not None]
+    scale = fit_scale([value for _, value in best], values, band)
+    axes = ["iteration"] + ["dollars"] * (state.cost_usd > 0) + ["hours"] * (not isinstance(state, ImportedRun))
+    metric = one_line(state.config.task.metric)
+    return Chart(metric, sign, points, best, _labels(state, points), colours(state), band, scale, axes)
+
+
+def _point(state: RunState, evaluation: Evaluation, place: Place) -> Point:
+    start, value = evaluation.start, evaluation.value
+    scored = number(value) or (evaluation.result.failure if evaluation.result else "")
+    if start.iteration is None:
+        group = _GROUPS.get(start.purpose, "final")
+        return Point(place, value, group, None, False, f"{group}: {scored}")
+    iteration = state.iterations[start.iteration]
+    outcome = iteration.verdict.outcome if iteration.verdict and value is not None else ""
+    words = f"#{iteration.number} {outcome} {scored}\n{one_line(title(iteration.explanation), 60)}"
+    return Point(place, value, one_line(iteration.label), iteration.number, outcome == "keep", words.strip())
+
+
+def _labels(state: RunState, points: Sequence[Point]) -> list[tuple[int, str]]:
+    keeps = []
+    for index, point in enumerate(points):
+        if point.kept and point.iteration is not None:
+            iteration = state.iterations[point.iteration]
+            found = gain(state, iteration)
+            label = f"#{iteration.number} {one_line(title(iteration.explanation), 30)}"
+            keeps.append((found.mean if found else 0.0, index, label.strip()))
+    return [(index, label) for _, index, label in sorted(keeps, reverse=True)[:_MOST_LABELS]]
+
+
+def colours(state: RunState) -> dict[str, str]:
+    """By group. The rungs come first, so that their colours hold while a live run grows."""
+    rungs = [] if state.start.manual or isinstance(state, ImportedRun) else [rung.label for rung in state.config.rungs]
+    groups = dict.fromkeys(map(one_line, dict.fromkeys([*rungs, *(each.label for each in state.iterations)])))
+    return {group: PALETTE[index % len(PALETTE)] for index, group in enumerate([*groups, "combination"])} | _OWN_COLOURS
+
+
+def fit_scale(bests: Sequence[float], values: Sequence[float], band: float = 0.0) -> Scale:
+    """A range that holds the whole path of the best, and the other values unless they are far from it."""
+    log = min(bests) > 0 and max(bests) > _LOG_RATIO * min(bests)
+    if log:
+        bests, values, band = [*map(math.log, bests)], [math.log(value) for value in values if value > 0], 0.0
+    low, high = min(bests) - band, max(bests) + band
+    distances = [max(low - value, value - high, 0.0) for value in values]
+    # Where the best has barely moved, the ordinary miss sets the range; one miss alone may be the disaster.
+    ordinary = median(distances) if len(distances) > 2 else 0.0
+    reach = max(0.5 * (high - low), 3 * ordinary) or 0.25 * abs(high) or 1.0
+    near = [value for value, distance in zip(values, distances, strict=True) if distance <= reach]
+    low, high = min([low, *near]), max([high, *near])
+    margin = 0.1 * (high - low) or 0.05 * abs(high) or 1.0
+    low, high = low - margin, high + margin
+    return Scale(math.exp(low), math.exp(high), True) if log else Scale(low, high, False)

@@ -1,0 +1,97 @@
+"""`report --format svg`: the progress chart for a README. It has no background, and colours for light and dark."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+from autoresearch.model.errors import UsageError
+from autoresearch.model.state import RunState
+from autoresearch.views.headline import effort, headline
+from autoresearch.views.progress import Chart, Scale, progress_chart
+from autoresearch.views.templating import fill
+from autoresearch.views.text import number
+
+WIDTH, HEIGHT = 880, 440
+LEFT, RIGHT, TOP, BOTTOM = 70, 864, 64, 368
+_LETTER, _LINE = 6.1, 14  # the room that a label takes
+
+
+class _Label(NamedTuple):
+    text: str
+    x: float
+    y: float
+
+    @property
+    def end(self) -> float:
+        return self.x + _LETTER * len(self.text)
+
+    def touches(self, other: "_Label") -> bool:
+        return abs(self.y - other.y) < _LINE and self.x < other.end + 4 and other.x < self.end + 4
+
+
+class _Plot:
+    def __init__(self, chart: Chart) -> None:
+        self.chart = chart
+        self.last = max(1, *(point.place.iteration for point in chart.points))
+
+    def x(self, iteration: float) -> float:
+        return round(LEFT + 14 + (iteration + 1) / (self.last + 1) * (RIGHT - LEFT - 28), 1)
+
+    def y(self, value: float | None) -> float:
+        """A value off the scale lies on its edge, and a failure on the worse edge."""
+        low, high, log = self.chart.scale
+        value = min(high, max(low, -self.chart.sign * math.inf if value is None else value))
+        share = math.log(value / low) / math.log(high / low) if log else (value - low) / (high - low)
+        return round(BOTTOM - share * (BOTTOM - TOP), 1)
+
+    def staircase(self, shift: float = 0.0) -> list[str]:
+        corners = [(self.x(place.iteration), self.y(value + shift)) for place, value in self.chart.best]
+        return [f"{x},{y}" for (left, y), (right, _) in pairwise([*corners, corners[-1]]) for x in (left, right)]
+
+    def labels(self) -> list[_Label]:
+        """On the better side of each keep, where the chart is empty. The small gains give way to the large."""
+        placed: list[_Label] = []
+        for index, text in self.chart.labels:
+            point = self.chart.points[index]
+            x, y = self.x(point.place.iteration), self.y(point.value) + (-10 if self.chart.sign > 0 else 18)
+            for words in (text, text.split()[0]):
+                label = _Label(words, round(max(LEFT + 4, x + 4 - _LETTER * len(words)), 1), y)
+                if not any(map(label.touches, placed)):
+                    placed.append(label)
+                    break
+        return placed
+
+    def legend(self) -> list[_Label]:
+        entries, x = [], float(LEFT)
+        for group in dict.fromkeys(point.group for point in self.chart.points):
+            entries.append(_Label(group, x + 14, HEIGHT - 14))
+            x = entries[-1].end + 22
+        return entries
+
+
+def ticks(scale: Scale, whole: bool = False) -> list[float]:
+    """About six round values."""
+    if scale.log:
+        powers = range(math.ceil(math.log10(scale.low)), math.floor(math.log10(scale.high)) + 1)
+        return [10.0**power for power in powers[:: len(powers) // 8 + 1]]
+    rough = (scale.high - scale.low) / 7
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = max(float(whole), next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough))
+    return [index * step for index in range(math.ceil(scale.low / step), math.floor(scale.high / step) + 1)]
+
+
+def progress_svg(state: RunState) -> str:
+    chart = progress_chart(state)
+    if not chart:
+        raise UsageError(f"Run {state.name} has measured nothing yet, so there is no chart to draw.")
+    plot = _Plot(chart)
+    return fill(
+        "progress.svg",
+        plot=plot,
+        chart=chart,
+        headline=headline(state),
+        effort=effort(state),
+        x_ticks=[round(tick) for tick in ticks(Scale(0, plot.last, False), whole=True)],
+        y_ticks=[(plot.y(tick), number(tick, 9)) for tick in ticks(chart.scale)],
+        frame={"width": WIDTH, "height": HEIGHT, "left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM},
+    )
