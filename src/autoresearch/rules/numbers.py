@@ -1,0 +1,89 @@
+"""Numbers as programs print them. What could mean two things is refused with the cause, never guessed."""
+
+import re
+from dataclasses import dataclass
+
+from autoresearch.model.units import parse_duration
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Something that stands where a value should."""
+
+    text: str
+    cause: str
+
+
+Value = float | Unreadable
+
+_SECONDS = {"ps": 1e-12, "ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
+for _word, _unit in {"n": "ns", "u": "us", "m": "ms", "nano": "ns", "micro": "us", "milli": "ms", "": "s"}.items():
+    _SECONDS |= {_word + ending: _SECONDS[_unit] for ending in ("sec", "secs", "second", "seconds")}
+_SECONDS |= {"mins": 60.0, "minute": 60.0, "minutes": 60.0, "hour": 3600.0, "hours": 3600.0}
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
+
+TIME_UNIT = "|".join(sorted(_SECONDS, key=len, reverse=True))
+# What may stand before the digits: tensor(, np.float64(, array([, Decimal(', a quote, Markdown's stars.
+_OPENING = r"[ \t*]*+(?:[A-Za-z_][\w.]{0,30}+\()?\[*+[\"'$~]?"
+_NUMBER = r"[-+\u2212]?(?:(?:\d++(?:_\d{3})*+(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?|(?:nan|infinity|inf)\b)"
+VALUE_START = rf"{_OPENING}(?:{_NUMBER}|(?:none|null|n/a)\b)"
+
+_VALUE = re.compile(rf"({_OPENING})(?:({_NUMBER})|(none|null|n/a)\b)", re.IGNORECASE)
+_UNIT = re.compile(rf"[ \t]*({TIME_UNIT})\b(?![ \t]*[:=])|([kKMG])\b")
+_UNIT_IN_NAME = re.compile(rf"[_ (\[]({TIME_UNIT})[)\]]?$")
+_DURATION = re.compile(r"(?:\d+[hm] ?){1,2}\d+(?:\.\d+)?[ms]\b")
+# What may follow the digits and change their meaning.
+_DOUBTS = {
+    r",\d": "has a comma, which may mark decimals or thousands; print it as 0.91 or 1234",
+    r"['\u2019\u00a0\u202f]\d{3}|(?<!\.\d)(?: \d{3})+(?:[.,]\d+)?\s*$": "has its digits in groups; print it as 1234",
+    r" ?/ ?\d": "is a fraction; print it as one number",
+    r"[.:-]\d|(?<=\d)[a-zA-Z]\d|(?<=0)x[a-fA-F]": "is not a plain number",
+    r"[mB]\b": "has a suffix with two meanings; print the plain number",
+}
+_DOUBT = re.compile("|".join(f"({doubt})" for doubt in _DOUBTS))
+
+
+def read_value(text: str, start: int = 0, name: str = "") -> Value | None:
+    """The value at `start`, or None if there is none.
+
+    A percentage stays as printed. A time becomes seconds, or the unit that `name` ends with, as in `latency_ms`.
+    """
+    found = _VALUE.match(text, start)
+    if not found:
+        return None
+    opening, digits, nothing = found.groups()
+    if nothing:
+        return Unreadable(nothing, "is not a number")
+    begin, end = found.span(2)
+    if "[" in opening and not text.startswith("]", end):
+        return Unreadable(text[found.start() : end + 20].strip(), "is a list; print one number")
+    if duration := _DURATION.match(text, begin):
+        return parse_duration(duration[0]) / _unit_of(name)
+    if doubt := _DOUBT.match(text, end):
+        shown = text[begin : doubt.end()] + re.split(r"[^\w.,:]", text[doubt.end() : doubt.end() + 20])[0]
+        return Unreadable(shown.strip(" ,.")[:40], list(_DOUBTS.values())[(doubt.lastindex or 1) - 1])
+    number = float(digits.replace("\u2212", "-"))
+    if not (unit := _UNIT.match(text, end)):
+        return number
+    scale = _SECONDS[unit[1]] / _unit_of(name) if unit[1] else _MULTIPLES[unit[2]]
+    return float(f"{number * scale:.15g}")  # so that 900 ns is 9e-07, and not a hair more
+
+
+def read_match(match: re.Match[str], name: str) -> Value:
+    """The value in the first group that a user's `metric_pattern` matched."""
+    group = next((index for index, text in enumerate(match.groups(), 1) if text is not None), 0)
+    start, end = match.span(group)
+    pattern, line = match.re.pattern, match.string
+    if end == match.end():
+        text = line[start:]  # read on: the group may have stopped short of an exponent, a comma or a unit
+    elif (unit := _UNIT.match(line, end)) and ("|" in pattern or unit[0].strip() not in pattern.rpartition(")")[2]):
+        text = line[start : unit.end()]
+    else:
+        text = line[start:end]  # no unit, or one that the pattern spells out and so cannot vary
+    value = read_value(text, name=name)
+    return Unreadable(match[group][:40], "is not a number") if value is None else value
+
+
+def _unit_of(name: str) -> float:
+    unit = _UNIT_IN_NAME.search(name.lower())
+    return _SECONDS[unit[1]] if unit and unit[1] != "min" else 1.0  # `time_min` is more often a minimum

@@ -1,0 +1,96 @@
+"""A slot's folders, and the terms on which commands run in them."""
+
+import shutil
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from autoresearch.model.config import Config
+from autoresearch.model.records import Snapshot
+from autoresearch.runners.base import Job
+from autoresearch.runners.environment import task_environment
+from autoresearch.runners.grants import base_policy
+from autoresearch.runners.policy import Command, Policy, Sandbox
+from autoresearch.runners.scratch import remove_scratch
+from autoresearch.runners.slots import Slot
+from autoresearch.store.trees import Trees
+from autoresearch.store.workspace import Workspace
+
+_HELPER = Path(__file__).parent / "autoresearch_scorer.py"
+# Seconds for a stage other than `run`: a multiple of the baseline's time for it, or a flat bound if that is unknown.
+_LEAST_BOUND, _BASELINE_MULTIPLE, _FLAT_BOUND = 60.0, 10, 1800.0
+
+
+@dataclass(frozen=True)
+class Rig:
+    """What the slots share."""
+
+    config: Config
+    project: Path
+    trees: Trees
+    snapshot: Snapshot
+    sandbox: Sandbox
+    baseline_seconds: dict[str, float] = field(default_factory=dict)  # by stage
+
+    def bound(self, stage: str, job: Job) -> float:
+        if stage == "run":
+            return job.timeout
+        usual = self.baseline_seconds.get(stage)
+        return max(job.timeout, _FLAT_BOUND if usual is None else max(_LEAST_BOUND, _BASELINE_MULTIPLE * usual))
+
+
+@dataclass(frozen=True)
+class Bench:
+    rig: Rig
+    slot: Slot
+    folder: Path
+
+    @cached_property
+    def edited(self) -> Workspace:
+        return self._workspace(self.rig.snapshot, "copy", self.rig.config.task.cache)
+
+    @cached_property
+    def original(self) -> Workspace:
+        """The scorer's copy, in which the hidden paths show like inputs."""
+        snapshot = self.rig.snapshot
+        hidden = tuple(name for name in snapshot.hidden if _is_inside(name))
+        shown = snapshot.model_copy(update={"inputs": tuple(dict.fromkeys(snapshot.inputs + hidden)), "hidden": ()})
+        return self._workspace(shown, "scorer", ())
+
+    @cached_property
+    def helper(self) -> Path:
+        """A folder that holds the scorer's helper and nothing else to import."""
+        folder = self.empty("helper")
+        shutil.copy(_HELPER, folder)
+        return folder
+
+    def empty(self, name: str) -> Path:
+        remove_scratch(self.folder / name)
+        (self.folder / name).unlink(missing_ok=True)  # a command may have put a file in its place
+        (self.folder / name).mkdir(parents=True)
+        return self.folder / name
+
+    def policy(self, job: Job, temp: Path, *, scorer: bool = False) -> Policy:
+        rig, copy = self.rig, (self.original if scorer else self.edited).folder
+        settings = rig.config.sandbox
+        return base_policy(settings, rig.snapshot, rig.project, copy, temp, scorer=scorer, first_run=job.first_run)
+
+    def command(self, job: Job, line: str, policy: Policy, out: Path) -> Command:
+        config = self.rig.config
+        env = self.slot.environment(task_environment(config.sandbox, policy, offline=not policy.network))
+        env["AUTORESEARCH_BUDGET"] = f"{config.task.budget:.15g}"
+        env["AUTORESEARCH_SEED"] = str(job.seed)
+        env["AUTORESEARCH_OUT"] = str(out)
+        return Command(("/bin/sh", "-c", line), env, cores=self.slot.cores)
+
+    def _workspace(self, snapshot: Snapshot, name: str, cache: tuple[str, ...]) -> Workspace:
+        rig = self.rig
+        return Workspace(rig.trees, snapshot, self.folder / name, rig.sandbox.input_root(rig.project), cache)
+
+
+def granting(policy: Policy, *, read: tuple[Path, ...] = (), write: tuple[Path, ...] = ()) -> Policy:
+    return replace(policy, read=policy.read + read, write=policy.write + write)
+
+
+def _is_inside(name: str) -> bool:
+    return not name.startswith(("/", "~", "../"))
