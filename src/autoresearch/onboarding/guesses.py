@@ -27,8 +27,8 @@ def default(key: str, folder: Path, settings: Mapping[str, Any]) -> str | None:
     if key == "edit":
         return ", ".join(_editable(folder, named[0]) if named else source_patterns(folder)) or None
     names = [name for path in named or sorted(folder.glob("bench*")) for name in printed_names(read(path))]
-    # Of the names that look like a metric, a validation one, and else the last printed.
-    return max(filter(goal, reversed(names)), key=lambda name: "val" in name.lower(), default=None)
+    # One that looks like a metric, then one from validation, then the last printed.
+    return max(reversed(names), key=lambda name: (bool(goal(name)), "val" in name.lower()), default=None)
 
 
 def goal(metric: str) -> str | None:

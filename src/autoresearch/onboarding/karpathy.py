@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from autoresearch.model.units import format_duration
 from autoresearch.onboarding import guesses
 from autoresearch.onboarding.draft import Draft
 from autoresearch.onboarding.files import read
@@ -23,8 +22,8 @@ def recognize(folder: Path) -> Draft | None:
         "task.run": f"{python} train.py",
         "task.edit": ["train.py"],
         "task.setup": f"{python} prepare.py",
-        "task.budget": format_duration(budget),
-        "task.timeout": format_duration(budget + _ALLOWANCE),
+        "task.budget": f"{budget}s",
+        "task.timeout": f"{budget + _ALLOWANCE}s",
     }
     if metric := _metric(train):
         settings["task.metric"] = metric

@@ -8,7 +8,6 @@ from typing import Any
 import yaml
 
 from autoresearch.model.errors import UsageError
-from autoresearch.model.settings import flatten
 from autoresearch.onboarding import guesses
 from autoresearch.onboarding.draft import Draft
 from autoresearch.onboarding.files import read
@@ -21,12 +20,11 @@ def recognize(folder: Path) -> Draft | None:
         return None
     config = _config(folder / "config.yaml")
     command = [ADAPTER, program.name]
-    if features := config.get("database.feature_dimensions"):
+    if features := _setting(config, "database", "feature_dimensions"):
         command += ["--features", *map(str, features)]
-    prefix = "evaluator.evaluator_args."
-    if arguments := {key.removeprefix(prefix): value for key, value in config.items() if key.startswith(prefix)}:
-        command += ["--arguments", json.dumps(arguments)]
-    timeout = f"{config.get('evaluator.timeout') or 300}s"
+    if arguments := _setting(config, "evaluator", "evaluator_args"):
+        command += ["--arguments", json.dumps(arguments, default=str)]
+    timeout = f"{_setting(config, 'evaluator', 'timeout') or 300}s"
     settings = {
         "task.run": f"{guesses.python(folder)} {shlex.join(command)}",
         "task.edit": [program.name],
@@ -36,7 +34,7 @@ def recognize(folder: Path) -> Draft | None:
         "task.timeout": timeout,
     }
     files = {ADAPTER: read(Path(__file__).with_name("openevolve_adapter.py"))}
-    message = str(config.get("prompt.system_message") or "").strip()
+    message = str(_setting(config, "prompt", "system_message") or "").strip()
     if " " in message:  # a single word is the name of one of OpenEvolve's own templates
         files["program.md"] = message + "\n"
     new_files = {name: text for name, text in files.items() if not (folder / name).exists()}
@@ -54,9 +52,14 @@ def _program(folder: Path) -> Path | None:
     return min(folder.glob("initial_program.*"), default=None) or next(marked, None)
 
 
-def _config(path: Path) -> dict[str, Any]:
+def _config(path: Path) -> Any:
     try:
-        config = yaml.safe_load(read(path))
+        return yaml.safe_load(read(path))
     except yaml.YAMLError as error:
         raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    return flatten(config) if isinstance(config, dict) else {}
+
+
+def _setting(config: Any, *keys: str) -> Any:
+    for key in keys:
+        config = config.get(key) if isinstance(config, dict) else None
+    return config

@@ -84,7 +84,7 @@ def _listed(folder: Path, prompt: str, heading: str) -> list[str]:
     """The existing paths that open the lines of a section, before each line's note."""
     section = re.search(rf"^#+ *{heading}\b.*\n((?:(?!##? ).*\n?)*)", prompt, re.IGNORECASE | re.MULTILINE)
     lines = section[1].splitlines() if section else []
-    heads = [re.split(r" [\u2014\u2013-]+ |: | \(", line.lstrip("-*+| \t"))[0] for line in lines]
+    heads = [re.split(r" [\u2014\u2013|-]+ |: | \(", re.sub(r"^\s*([-*+|]|\d+\.) +", "", line))[0] for line in lines]
     words = [word.removeprefix("./") for head in heads for word in re.findall("`([^`]+)`", head) or head.split()[:1]]
     return [word for word in dict.fromkeys(word.rstrip(",") for word in words) if _exists(folder, word)]
 

@@ -11,7 +11,7 @@ from torch import nn
 LEARNING_RATE = 0.01  # tune: 1e-3..0.3 log
 MOMENTUM = 0.0  # tune: 0.0..0.95
 BATCH_SIZE = 64  # tune: 32..512 log
-WEIGHT_DECAY = 5e-3  # tune: 1e-6..1e-2 log
+WEIGHT_DECAY = 0.01  # tune: 1e-6..0.03 log
 
 deadline = time.monotonic() + 0.95 * float(os.environ.get("AUTORESEARCH_BUDGET", 300))  # the rest is for predicting
 torch.manual_seed(int(os.environ.get("AUTORESEARCH_SEED", 0)))

@@ -1,0 +1,3 @@
+#!/bin/bash
+set -euo pipefail
+grep -q Welcome src/page.html
