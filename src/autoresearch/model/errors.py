@@ -13,6 +13,10 @@ class UsageError(AutoresearchError):
     exit_status = 2
 
 
+class CannotConfine(UsageError):
+    """No sandbox works on this system."""
+
+
 class Fault(AutoresearchError):
     """A provider or a machine failed. It is nobody's outcome: it uses no iteration and moves no ladder."""
 

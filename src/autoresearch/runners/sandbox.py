@@ -3,13 +3,13 @@
 import os
 import shutil
 import tempfile
-from contextlib import ExitStack
+from abc import ABC, abstractmethod
 from pathlib import Path
 
 from autoresearch.model.config import SandboxSettings
-from autoresearch.model.errors import Fault, UsageError
+from autoresearch.model.errors import CannotConfine, Fault
+from autoresearch.runners.blocks import explain_block
 from autoresearch.runners.confine import bubblewrap, nono
-from autoresearch.runners.confine.blocks import explain_block
 from autoresearch.runners.confine.home import make_private_home
 from autoresearch.runners.confine.launch import Launch
 from autoresearch.runners.confine.launcher import Launcher
@@ -36,7 +36,7 @@ async def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
                 return sandbox
             await sandbox.close()
             refusals.append(f"{mechanism.name}: {refusal}")
-    raise UsageError(
+    raise CannotConfine(
         f"Commands cannot be confined on this system ({'; '.join(refusals)}). "
         "To run model-written code with your own rights, set sandbox.enabled = false."
     )
@@ -58,15 +58,16 @@ async def _try_out(sandbox: Sandbox, scratch: Path) -> str | None:
     return (output.decode(errors="replace").strip() or "it hid nothing") if ended.status else None
 
 
-class Unconfined:
-    """Enforces no policy, but still ends every process that a command starts."""
+class _Supervised(ABC):
+    """What all mechanisms share. They differ in how a command and its policy become a launch."""
 
-    name = "off"
+    name: str
     _preload: tuple[str, ...] = ()
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._launcher = Launcher(scratch, self._preload)
+        self._toolchains = Toolchains()
 
     def input_root(self, project: Path) -> Path:
         return project
@@ -74,50 +75,49 @@ class Unconfined:
     async def run(self, command: Command, policy: Policy, on_output: OnOutput) -> Exit:
         launch = self._prepare(command, policy)
         self._link_granted(policy)
-        with ExitStack() as stack:
-            stdin = command.stdin
-            if isinstance(stdin, bytes):
-                file = stack.enter_context(
-                    tempfile.TemporaryFile(dir=self._scratch) if stdin else open(os.devnull, "r+b")
-                )
-                file.write(stdin)
-                file.seek(0)
-                stdin = file.fileno()
-            return await self._launcher.launch(launch, stdin, command.stdout, on_output)
+        if isinstance(command.stdin, int):
+            return await self._launcher.launch(launch, command.stdin, command.stdout, on_output)
+        with tempfile.TemporaryFile(dir=policy.temp) if command.stdin else Path(os.devnull).open("r+b") as stdin:
+            stdin.write(command.stdin)
+            stdin.seek(0)
+            return await self._launcher.launch(launch, stdin.fileno(), command.stdout, on_output)
 
     async def close(self) -> None:
         await self._launcher.close()
 
-    def _prepare(self, command: Command, policy: Policy) -> Launch:
-        return _redirect_imports(_launch(command, policy), policy)
+    @abstractmethod
+    def _prepare(self, command: Command, policy: Policy) -> Launch: ...
 
     def _link_granted(self, policy: Policy) -> None:
         """What the user grants in the project and the copy lacks, such as `.env`, shows there like an input."""
         for path in (*policy.read, *policy.write):
-            if str(path).startswith(f"{policy.project}/") and not path.is_relative_to(self._scratch):
+            if str(path).startswith(f"{policy.project}/"):
                 place = path.relative_to(policy.project)
                 link = policy.copy / place
                 if path.exists() and not os.path.lexists(link) and link.resolve() == policy.copy.resolve() / place:
                     link.parent.mkdir(parents=True, exist_ok=True)
                     link.symlink_to(self.input_root(policy.project) / place)
 
-
-class _Confined(Unconfined):
-    def __init__(self, scratch: Path) -> None:
-        super().__init__(scratch)
-        self._toolchains = Toolchains()
-
-    def _plan(self, command: Command, policy: Policy, *needed: str) -> tuple[Launch, View]:
+    def _confined(self, command: Command, policy: Policy, *needed: str) -> tuple[Launch, View]:
         launch = _launch(command, policy)
         if policy.trusted:
             return launch, View(policy, (), self._scratch)
         toolchains = self._toolchains.needed(command, policy) | set(needed)
         home = policy.temp / "home"
         make_private_home(home, [*toolchains, *map(str, policy.read + policy.write)])
-        return launch._replace(env={**launch.env, "HOME": str(home)}), View(policy, toolchains, self._scratch)
+        return launch.setting(HOME=str(home)), View(policy, toolchains, self._scratch)
 
 
-class Bubblewrap(_Confined):
+class Unconfined(_Supervised):
+    """Enforces no policy, but still ends every process that a command starts."""
+
+    name = "off"
+
+    def _prepare(self, command: Command, policy: Policy) -> Launch:
+        return _redirect_imports(_launch(command, policy), policy)
+
+
+class Bubblewrap(_Supervised):
     name = "bubblewrap"
 
     def input_root(self, project: Path) -> Path:
@@ -127,16 +127,17 @@ class Bubblewrap(_Confined):
         program = shutil.which("bwrap")
         if program is None:
             raise Fault("the bwrap program is not installed")
-        launch, view = self._plan(command, policy)
+        launch, view = self._confined(command, policy)
         return bubblewrap.wrap(launch, policy, view, program, self.input_root(policy.project))
 
 
-class Nono(_Confined):
+class Nono(_Supervised):
     name = "nono"
     _preload = ("nono_py",)
 
     def _prepare(self, command: Command, policy: Policy) -> Launch:
-        launch, view = self._plan(command, policy, _STARTUP)
+        launch, view = self._confined(command, policy, _STARTUP)
+        launch = launch.setting(TMPDIR=str(policy.temp))  # not even a trusted program can make a file in /tmp itself
         return _redirect_imports(launch, policy)._replace(grants=nono.grants(policy, view))
 
 
@@ -147,9 +148,8 @@ def _launch(command: Command, policy: Policy) -> Launch:
 
 def _redirect_imports(launch: Launch, policy: Policy) -> Launch:
     """Without this, a project installed with `pip install -e .` would run its unedited code."""
-    startup = {
-        "PYTHONPATH": os.pathsep.join(filter(None, [_STARTUP, launch.env.get("PYTHONPATH")])),
-        "AUTORESEARCH_PROJECT": os.path.realpath(policy.project),
-        "AUTORESEARCH_COPY": os.path.realpath(policy.copy),
-    }
-    return launch._replace(env={**launch.env, **startup})
+    return launch.setting(
+        PYTHONPATH=os.pathsep.join(filter(None, [_STARTUP, launch.env.get("PYTHONPATH")])),
+        AUTORESEARCH_PROJECT=os.path.realpath(policy.project),
+        AUTORESEARCH_COPY=os.path.realpath(policy.copy),
+    )

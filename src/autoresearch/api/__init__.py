@@ -1,0 +1,1 @@
+"""The product as Python calls. Only this layer names concrete agents and runners."""

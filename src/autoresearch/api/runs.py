@@ -1,0 +1,211 @@
+"""Start, resume and load runs. The engine is imported only by the calls that need it, so that reading stays quick."""
+
+import time
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from autoresearch.model import settings as layers
+from autoresearch.model.errors import UsageError
+from autoresearch.model.events import Event, Progress
+from autoresearch.model.settings import Settings
+from autoresearch.model.state import Iteration, RunState
+from autoresearch.store.inbox import Inbox
+from autoresearch.store.journal import has_writer, read_events
+from autoresearch.store.runs import HOME, RunFolder
+
+if TYPE_CHECKING:
+    from autoresearch.api.equipment import OwnAgent
+    from autoresearch.api.work import Errand
+
+OnEvent = Callable[[Event | Progress, RunState], None]
+Format = Literal["md", "html", "json", "tsv", "svg"]
+
+
+def start(
+    project: str | Path = ".",
+    *,
+    name: str | None = None,
+    preset: str | None = None,
+    settings: Settings | None = None,
+    agent: "OwnAgent | None" = None,
+    on_event: OnEvent | None = None,
+    manual: bool = False,
+    group: str | None = None,
+) -> "Run":
+    """Run a search to its end. A manual run only measures the baseline, and stays open for `Run.try_edit`.
+
+    `settings` are config keys such as {"limits.cost": 5}; they win over the preset, which wins over the file.
+    """
+    from autoresearch.api.work import begin
+
+    overrides = {**layers.preset(preset), **layers.flatten(settings or {})}
+    return Run(begin(Path(project).resolve(), name, overrides, agent, _listeners(on_event), manual, group))
+
+
+def resume(
+    run: str | Path | None = None,
+    *,
+    project: str | Path = ".",
+    settings: Settings | None = None,
+    agent: "OwnAgent | None" = None,
+    on_event: OnEvent | None = None,
+) -> "Run":
+    """Go on after a stop or a crash, with any changes made to the config file since."""
+    from autoresearch.api.work import go_on
+
+    loaded = load(run, project=project)
+    go_on(loaded.folder, settings or {}, agent, _listeners(on_event))
+    return loaded
+
+
+def load(run: str | Path | None = None, *, project: str | Path = ".") -> "Run":
+    """A run by its name or folder; by default the project's latest."""
+    return Run(RunFolder.find(find_project(project), run))
+
+
+def load_group(name: str, *, project: str | Path = ".") -> list["Run"]:
+    """The runs that one `--repeat` made under this name, or else the one run of that name."""
+    named = [Run(folder) for folder in RunFolder.all(find_project(project)) if folder.path.name.startswith(f"{name}-")]
+    return [run for run in named if run.state.start.group == name] or [load(name, project=project)]
+
+
+def find_project(folder: str | Path) -> Path:
+    """The folder itself, or the nearest one above it that has runs."""
+    folder = Path(folder).resolve()
+    marked = (
+        each for each in (folder, *folder.parents) if (each / HOME).is_dir() or (each / "autoresearch.toml").is_file()
+    )
+    return next(marked, folder)
+
+
+class Run:
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name}>"
+
+    @property
+    def name(self) -> str:
+        return self.folder.path.name
+
+    @cached_property
+    def state(self) -> RunState:
+        """As it stood when first asked for, or after this object last changed it. `load` again for news."""
+        return self.folder.load()
+
+    def events(self) -> list[Event]:
+        return read_events(self.folder.journal)
+
+    def summary(self) -> dict[str, Any]:
+        """What `report --format json` prints."""
+        from autoresearch.views.summary import summary
+
+        return summary(self.state)
+
+    def report(self, format: Format = "md") -> str:
+        from autoresearch.views.report import render
+
+        return render(self.folder, self.state, format)
+
+    def prompt(self) -> str:
+        """What our own agent would be told next."""
+        from autoresearch.engine.prompt import next_prompt
+        from autoresearch.store.trees import Trees
+
+        if not self.state.best:
+            raise UsageError(f"Run {self.name} has no baseline yet, and so no prompt.")
+        return next_prompt(self.state, Trees(self.folder.trees), self.folder.project)
+
+    def steer(self, text: str) -> None:
+        """Add a note to every later prompt."""
+        from autoresearch.api.steering import steer
+
+        steer(self.folder, text)
+        self._forget()
+
+    def stop(self, on_event: OnEvent | None = None) -> bool:
+        """Ask a running search to end after its work in flight; or end a manual one, with the final measurement.
+
+        Says whether it has ended by now.
+        """
+        if has_writer(self.folder.journal):
+            Inbox(self.folder.path).ask_to_stop()
+            return False
+        self._forget()
+        if self.state.start.manual and self.state.status != "finished":
+            from autoresearch.api.manual import finish
+
+            self._run_errand(finish, on_event)
+        return True
+
+    def try_edit(self, message: str, on_event: OnEvent | None = None) -> Iteration:
+        """Judge the project folder, exactly as it is now, as a manual run's next iteration."""
+        from autoresearch.api.manual import try_folder
+
+        return self._try(partial(try_folder, message), on_event)
+
+    def try_tuner(self, on_event: OnEvent | None = None) -> Iteration:
+        """Give the tuner a manual run's next iteration. It starts from the best tree, and leaves the folder alone."""
+        from autoresearch.api.manual import try_tuner
+
+        return self._try(try_tuner, on_event)
+
+    def apply(self) -> list[str]:
+        """Merge the result into the project folder, and return the paths that changed."""
+        from autoresearch.store.apply import apply_to_folder
+        from autoresearch.store.trees import Trees
+
+        state = self.state
+        return apply_to_folder(
+            self.folder.project, Trees(self.folder.trees), state.start.snapshot.tree, state.best_tree
+        )
+
+    def apply_to_branch(self, branch: str) -> None:
+        from autoresearch.store.apply import apply_to_branch
+        from autoresearch.store.trees import Trees
+        from autoresearch.views.headline import headline
+
+        state, message = self.state, f"Apply the result of autoresearch run {self.name}\n\n{headline(self.state)}\n"
+        trees = Trees(self.folder.trees)
+        apply_to_branch(self.folder.project, trees, state.start.snapshot.tree, state.best_tree, branch, message)
+
+    def reset(self) -> tuple[list[str], Path]:
+        """Make the folder's editable files the best ones. Returns the paths changed, and where the old ones went."""
+        from autoresearch.store.apply import reset_folder
+        from autoresearch.store.snapshot import folder_edit
+        from autoresearch.store.trees import Trees
+
+        state, project, trees = self.state, self.folder.project, Trees(self.folder.trees)
+        current = folder_edit(project, state.config.task, trees, state.start.snapshot)
+        backup = self.folder.path / "replaced" / f"{time.strftime('%Y%m%d-%H%M%S')}-{current[:8]}"
+        return reset_folder(project, trees, current, state.best_tree, backup), backup
+
+    def _try(self, errand: "Errand", on_event: OnEvent | None) -> Iteration:
+        self._forget()
+        if not self.state.start.manual:
+            raise UsageError(
+                f"Run {self.name} has its own agent. To make the edits yourself: `autoresearch run --manual`."
+            )
+        if self.state.status == "finished":
+            raise UsageError(f"Run {self.name} is finished. Open it again with `autoresearch resume {self.name}`.")
+        number = len(self.state.iterations)
+        self._run_errand(errand, on_event)
+        if len(self.state.iterations) == number:
+            raise UsageError(f"Run {self.name} was stopped before the edit could be tried.")
+        return self.state.iterations[-1]
+
+    def _run_errand(self, errand: "Errand", on_event: OnEvent | None) -> None:
+        from autoresearch.api.work import go_on
+
+        self._forget()
+        go_on(self.folder, {}, None, _listeners(on_event), errand)
+
+    def _forget(self) -> None:
+        vars(self).pop("state", None)
+
+
+def _listeners(on_event: OnEvent | None) -> list[OnEvent]:
+    return [on_event] if on_event else []

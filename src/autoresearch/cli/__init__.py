@@ -1,0 +1,75 @@
+"""The `autoresearch` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import signal
+import sys
+from types import FrameType
+
+import typer
+
+from autoresearch.cli import driving, reading, running, starting
+from autoresearch.model.errors import AutoresearchError
+
+app = typer.Typer(
+    help="An agent edits your code, we run each edit on a time budget, and the evidence decides what stays.",
+    epilog="To see it work, free: autoresearch demo",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for name, command in {
+    "demo": starting.demo,
+    "init": starting.init,
+    "check": starting.check,
+    "run": running.run,
+    "resume": running.resume,
+    "try": driving.try_,
+    "steer": driving.steer,
+    "stop": driving.stop,
+    "status": reading.status,
+    "show": reading.show,
+    "report": reading.report,
+    "compare": reading.compare,
+    "apply": driving.apply,
+    "ui": reading.ui,
+    "mcp": driving.mcp,
+}.items():
+    app.command(name)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("autoresearch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Print the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # `nohup` has chosen to ignore a hang-up
+            signal.signal(number, _end_at_once)
+    try:
+        app(prog_name="autoresearch")
+    except AutoresearchError as error:
+        _fail(str(error), error.exit_status)
+    except OSError as error:  # the machine's doing, such as a full disk or a folder that we may not write
+        _fail(str(error), 1)
+
+
+def _end_at_once(number: int, _: FrameType | None) -> None:
+    sys.exit(128 + number)
+
+
+def _fail(message: str, status: int) -> None:
+    from autoresearch.views.text import plain
+
+    print(f"Error: {plain(message)}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,134 @@
+"""Commands that act on a run from outside."""
+
+from contextlib import nullcontext
+from typing import Annotated
+
+from typer import Argument, Option
+
+from autoresearch.cli import options as opt
+from autoresearch.model.errors import UsageError
+
+
+def try_(
+    message: Annotated[str | None, Option("--message", "-m", metavar="TEXT", help="The idea behind the edit.")] = None,
+    tune: Annotated[bool, Option("--tune", help="Give the tuner a turn on the best code instead.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the verdict as JSON, and nothing else.")] = False,
+    run: opt.RunOption = None,
+) -> None:
+    """Judge the edit now in your folder as the next iteration.
+
+    First open a run on the unedited code, with `run --manual`.
+
+    \b
+    Example:
+      autoresearch try -m "Add a cosine schedule"
+    """
+    import json
+
+    from autoresearch.api.runs import load
+    from autoresearch.views.live import LiveView
+    from autoresearch.views.verdict import print_verdict, verdict
+
+    if tune == bool(message):
+        raise UsageError('Give either the idea behind your edit, as in -m "Add dropout", or --tune.')
+    loaded = load(run)
+    with nullcontext() if as_json else LiveView() as view:
+        iteration = loaded.try_edit(message, view) if message else loaded.try_tuner(view)
+    if as_json:
+        print(json.dumps(verdict(loaded.state, iteration), indent=1))
+    else:
+        print_verdict(loaded.state, iteration)
+
+
+def steer(text: Annotated[str, Argument(metavar="TEXT")], run: opt.RunOption = None) -> None:
+    """Add a note to every later prompt.
+
+    \b
+    Example:
+      autoresearch steer "Leave the optimizer alone; try augmentation"
+    """
+    from autoresearch.api.runs import load
+
+    loaded = load(run)
+    loaded.steer(text)
+    print(f"Every later prompt of run {loaded.name} will carry your note.")
+
+
+def stop(run: opt.RunName = None) -> None:
+    """End a run after the work in flight.
+
+    A manual run ends with the final measurement.
+
+    \b
+    Example:
+      autoresearch stop
+    """
+    from autoresearch.api.runs import load
+    from autoresearch.views.console import print_result
+    from autoresearch.views.live import LiveView
+
+    loaded = load(run)
+    with LiveView() as view:
+        ended = loaded.stop(view)
+    if ended:
+        print_result(loaded.folder, loaded.state)
+    else:
+        print(f"Run {loaded.name} will end after the work in flight.")
+
+
+def apply(
+    run: opt.RunName = None,
+    branch: Annotated[
+        str | None, Option(metavar="NAME", help="Commit to a new git branch; your files stay as they are.")
+    ] = None,
+    reset: Annotated[
+        bool, Option("--reset", help="Replace your editable files with the best, saving the old.")
+    ] = False,
+) -> None:
+    """Put the result in your folder, or on a new git branch.
+
+    It merges with changes that you have made since, and changes nothing if they conflict.
+
+    \b
+    Example:
+      autoresearch apply --branch faster-training
+    """
+    from autoresearch.api.runs import load
+    from autoresearch.views.headline import changed, headline
+    from autoresearch.views.text import one_line
+
+    if branch and reset:
+        raise UsageError("Choose either --branch or --reset.")
+    loaded = load(run)
+    if not reset and not changed(loaded.state):
+        print(f"Nothing to apply: no edit in run {loaded.name} beat the baseline.")
+        return
+    if branch:
+        loaded.apply_to_branch(branch)
+        print(f"The result is on the new branch {one_line(branch)}.")
+    else:
+        paths, saved = loaded.reset() if reset else (loaded.apply(), None)
+        print(
+            *(f"Changed {one_line(path)}" for path in paths) if paths else ["Your folder already has the result."],
+            sep="\n",
+        )
+        if paths and saved:
+            print(f"What was replaced is in {one_line(str(saved), 4000)}")
+    print(headline(loaded.state))
+
+
+def mcp() -> None:
+    """Serve `try` and its kin to an outside agent, over MCP.
+
+    \b
+    Example, in the project's folder:
+      claude mcp add autoresearch -- autoresearch mcp
+    """
+    from pathlib import Path
+
+    from autoresearch.api.extras import require_extra
+
+    require_extra("mcp", "mcp")
+    from autoresearch.mcp import serve
+
+    serve(Path.cwd())

@@ -1,0 +1,106 @@
+"""Commands that only look at runs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from autoresearch.cli import options as opt
+
+Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
+
+
+def status(
+    run: opt.RunName = None,
+    prompt: Annotated[bool, Option("--prompt", help="Print what the agent would be told next.")] = False,
+) -> None:
+    """Where a run stands.
+
+    \b
+    Example:
+      autoresearch status jan02
+    """
+    from autoresearch.api.runs import load
+    from autoresearch.views.console import print_status
+    from autoresearch.views.text import plain
+
+    loaded = load(run)
+    if prompt:
+        print(plain(loaded.prompt()))
+    else:
+        print_status(loaded.folder, loaded.state)
+
+
+def show(number: Annotated[int, Argument(metavar="N", help="The iteration.")], run: opt.RunOption = None) -> None:
+    """One iteration's reasoning, diff, curve and log.
+
+    \b
+    Example:
+      autoresearch show 7
+    """
+    from autoresearch.api.runs import load
+    from autoresearch.views.console import print_iteration
+
+    loaded = load(run)
+    print_iteration(loaded.folder, loaded.state, number)
+
+
+def report(
+    run: opt.RunName = None,
+    format: Annotated[Literal["md", "html", "json", "tsv", "svg"], Option(help="svg is the progress chart.")] = "md",
+    output: Output = None,
+) -> None:
+    """A report on a run, or on a karpathy-style results.tsv.
+
+    \b
+    Example:
+      autoresearch report --format html --output report.html
+    """
+    from autoresearch.api.runs import load
+    from autoresearch.views.report import render_results
+
+    _write(render_results(Path(run), format) if run and Path(run).is_file() else load(run).report(format), output)
+
+
+def compare(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs, groups made by --repeat, or results.tsv files.")],
+    format: Annotated[Literal["md", "html", "json"], Option()] = "md",
+    output: Output = None,
+) -> None:
+    """Runs side by side, and whether they differ by more than noise.
+
+    \b
+    Example:
+      autoresearch compare jan02 jan03
+    """
+    from autoresearch.api.runs import load_group
+    from autoresearch.views.compare import compare
+
+    found = [[Path(run)] if Path(run).is_file() else [each.state for each in load_group(run)] for run in runs]
+    _write(compare([each for group in found for each in group], format), output)
+
+
+def ui(
+    run: opt.RunName = None, port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8642
+) -> None:
+    """A live page of this project's runs, on this machine only.
+
+    \b
+    Example:
+      autoresearch ui --port 8000
+    """
+    from autoresearch.api.runs import find_project, load
+    from autoresearch.views.server import serve
+
+    folder = load(run).folder if run else None
+    serve(folder.project if folder else find_project("."), port, folder)
+
+
+def _write(text: str, output: Path | None) -> None:
+    data = text.removesuffix("\n").encode() + b"\n"
+    if output:
+        output.write_bytes(data)
+    else:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()

@@ -1,0 +1,62 @@
+"""Measuring the result afresh, since the value that won the search is also its luckiest."""
+
+from collections.abc import Iterable
+
+from autoresearch.engine.actions import Candidate, EndRun, Evaluate
+from autoresearch.engine.findings import Findings
+from autoresearch.model.events import RunEnded
+from autoresearch.model.records import Measurement, Purpose
+from autoresearch.model.state import Evaluation, RunState
+from autoresearch.rules.final import in_doubt, summarize
+from autoresearch.rules.limits import Allowance
+
+
+def next_final_run(state: RunState, findings: Findings, allowance: Allowance) -> Evaluate | None:
+    """The result's runs, and between them the baseline's while the gain is in doubt."""
+    assert state.best
+    wanted, started = state.config.search.final_runs, [*state.measured, *state.running.values()]
+    finals, baselines = len(_finals(state, started)), len(_having(started, "final_baseline"))
+    if not allowance.affords_evaluation(final=True):
+        return None
+    if baselines < min(finals, wanted) and _wants_baseline(state, findings, baselines):
+        return Evaluate("final_baseline", Candidate(state.start.snapshot.tree))
+    return Evaluate("final", Candidate(state.best_tree, state.best.start.edits)) if finals < wanted else None
+
+
+def ending(action: EndRun, state: RunState, findings: Findings) -> RunEnded:
+    if not state.best:
+        return RunEnded(status=action.status, reason=action.reason)
+    rule, result = findings.rule, _results(state)
+    final = None
+    if result and action.status == "finished":
+        seeding = findings.seeding(state.best_tree)
+        final = summarize(state.config.task.sign, result, state.baseline_results, seeding, _unchanged(state))
+    effects = {edit: effect for edit in state.best.start.edits if (effect := rule.effect(edit))}
+    return RunEnded(status=action.status, reason=action.reason, final=final, noise=rule.noise, effects=effects)
+
+
+def _wants_baseline(state: RunState, findings: Findings, baselines: int) -> bool:
+    if _unchanged(state):
+        return False
+    if state.config.task.holdout and not baselines:
+        return True  # nothing else says what the baseline scores on the test split
+    result = _results(state)
+    if not result or _having(state.running.values(), "final_baseline"):
+        return False
+    return in_doubt(state.config.task.sign, result, state.baseline_results, findings.seeding(state.best_tree))
+
+
+def _results(state: RunState) -> list[Measurement]:
+    return [each.result for each in _finals(state, state.measured) if each.result]
+
+
+def _finals(state: RunState, evaluations: Iterable[Evaluation]) -> list[Evaluation]:
+    return [each for each in _having(evaluations, "final") if each.start.tree == state.best_tree]
+
+
+def _having(evaluations: Iterable[Evaluation], purpose: Purpose) -> list[Evaluation]:
+    return [each for each in evaluations if each.start.purpose == purpose]
+
+
+def _unchanged(state: RunState) -> bool:
+    return state.best_tree == state.start.snapshot.tree

@@ -1,0 +1,150 @@
+"""What a run may still spend: iterations, evaluations, dollars and time."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from autoresearch.model.config import TUNER, Rung, Task
+from autoresearch.model.records import Measurement
+from autoresearch.model.state import Call, RunState
+from autoresearch.model.units import format_duration
+
+RECENT = 40  # calls or evaluations to forecast from
+FIRST_RESERVATION_USD = 0.5  # for a call made before any cost has been seen
+_CENT_DUST = 1e-9
+
+
+def run_timeout(task: Task, baseline: Measurement | None) -> float:
+    """Seconds for the `run` stage. The baseline's own are generous: it may be slow, and may have things to download."""
+    if task.timeout:
+        return task.timeout
+    return 1.2 * max(task.budget, baseline.seconds) + 10 if baseline else 3 * task.budget + 600
+
+
+@dataclass(frozen=True)
+class Grant:
+    reserved_usd: float
+    max_cost_usd: float | None
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The limits as they stand at one moment, with room set aside for the work promised and the final runs."""
+
+    state: RunState
+    slots: int
+    seconds: float  # that the run has lasted
+
+    def reached(self, rung: Rung) -> str | None:
+        """The limit that forbids a new iteration on this rung, in words."""
+        state, limits = self.state, self.state.config.limits
+        best = state.best.value if state.best else None
+        if limits.target is not None and best is not None and (best - limits.target) * state.config.task.sign >= 0:
+            return f"reached the target of {limits.target:g}"
+        if limits.iterations is not None and len(state.iterations) >= limits.iterations:
+            return f"reached the limit of {limits.iterations} iterations"
+        latest = [each.verdict.outcome for each in state.judged[-3:] if each.verdict]
+        if state.config.rungs == (TUNER,) and latest == ["no_change"] * 3:
+            return "the tuner has nothing left to try"
+        if self.spare_evaluations < 1:
+            return f"reached the limit of {limits.evaluations} evaluations"
+        return self.forbids_call(rung, evaluations=1)
+
+    def forbids_call(self, rung: Rung, evaluations: int = 0) -> str | None:
+        """The limit that forbids one more call, and that many more evaluations than are promised."""
+        limits = self.state.config.limits
+        if (
+            limits.time
+            and self.search_seconds - evaluations * self.evaluation_seconds / self.slots <= self.call_seconds
+        ):
+            return f"reached the time limit of {format_duration(limits.time)}"
+        left, price = self.spare_usd - evaluations * self.evaluation_usd, self._price(rung)
+        if left < (price or 0.0) - _CENT_DUST or (price is None and left <= 0):
+            return f"reached the cost cap of ${limits.cost:.2f}"
+        return None
+
+    def grant(self, rung: Rung) -> Grant | None:
+        """A call's share of the cap; None if it may not start now."""
+        price, calling = self._price(rung), self.state.calling.values()
+        if self.forbids_call(rung) or (price is None and calling):
+            return None
+        reserved = min(FIRST_RESERVATION_USD, self.spare_usd) if price is None else price
+        if math.isinf(self.spare_usd) or rung.backend == "tuner":
+            return Grant(reserved, None)
+        # A call may run past its reservation, so each holds a larger share that the others leave alone.
+        held = sum((call.start.max_cost_usd or call.start.reserved_usd) - call.start.reserved_usd for call in calling)
+        free, at_once = self.spare_usd - held, self.slots + self.state.config.search.overlap
+        if calling and free < reserved + _CENT_DUST:
+            return None
+        return Grant(reserved, max(reserved, free / at_once))
+
+    def affords_evaluation(self, *, final: bool) -> bool:
+        """Whether there is time and money for one that was not promised. Only a final run may use their reserve."""
+        limits, running = self.state.config.limits, len(self.state.running)
+        if not final:
+            in_time = self.search_seconds >= self.evaluation_seconds
+            return self.spare_evaluations >= 1 and in_time and self.spare_usd >= self.evaluation_usd - _CENT_DUST
+        in_time = self.seconds + self.evaluation_seconds <= (limits.time or math.inf)
+        cost = self.state.cost_usd + (running + 1) * self.evaluation_usd
+        return in_time and (limits.cost is None or not self.evaluation_usd or cost <= limits.cost + _CENT_DUST)
+
+    @cached_property
+    def spare_evaluations(self) -> float:
+        limit = self.state.config.limits.evaluations
+        return math.inf if limit is None else limit - self.state.spent_evaluations - self._promised
+
+    @cached_property
+    def spare_usd(self) -> float:
+        cap = self.state.config.limits.cost
+        if cap is None:
+            return math.inf
+        reserved = sum(call.start.reserved_usd for call in self.state.calling.values())
+        evaluations = (self._promised + self._final_runs) * self.evaluation_usd
+        return max(0.0, cap - self.state.cost_usd - reserved - evaluations)
+
+    @cached_property
+    def search_seconds(self) -> float:
+        """The time left for new work."""
+        limit = self.state.config.limits.time or math.inf
+        rounds = self._promised / self.slots + math.ceil(self._final_runs / self.slots)
+        return limit - self.seconds - rounds * self.evaluation_seconds
+
+    @cached_property
+    def evaluation_seconds(self) -> float:
+        """How long one takes, with all its stages. Quick crashes say nothing about that."""
+        scored = [each for each in self.state.measured[-RECENT:] if each.value is not None][-5:]
+        return max((each.end.at - each.start.at for each in scored if each.end), default=0.0)
+
+    @cached_property
+    def evaluation_usd(self) -> float:
+        return max((each.end.cost_usd for each in self.state.measured[-5:] if each.end), default=0.0)
+
+    @cached_property
+    def call_seconds(self) -> float:
+        return fmean([call.end.seconds for call in self.model_calls[-5:] if call.end] or [0.0])
+
+    @cached_property
+    def model_calls(self) -> list[Call]:
+        """Recent calls that a model really answered."""
+        return [call for call in self.state.calls[-RECENT:] if call.answered and call.start.model != TUNER.model]
+
+    @cached_property
+    def _promised(self) -> int:
+        """Evaluations that are running, or that an open iteration will need."""
+        unowned = sum(each.start.purpose == "combine" for each in self.state.running.values())
+        return len(self.state.open) + unowned
+
+    @property
+    def _final_runs(self) -> int:
+        runs = self.state.config.search.final_runs
+        return runs + 1 if runs else 0  # and one of the baseline
+
+    def _price(self, rung: Rung) -> float | None:
+        """The most that such a call has lately cost; None before any has been seen."""
+        if rung.backend == "tuner":
+            return 0.0
+        alike = [
+            call for call in self.model_calls if (call.start.model, call.start.effort) == (rung.model, rung.effort)
+        ]
+        return max((call.cost_usd or 0.0 for call in (alike or self.model_calls)[-5:]), default=None)
