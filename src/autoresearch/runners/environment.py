@@ -30,7 +30,7 @@ _OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "UV_OFFLINE": "1"
 def task_environment(settings: SandboxSettings, policy: Policy, *, offline: bool) -> dict[str, str]:
     if policy.trusted:
         return os.environ | {"TMPDIR": str(policy.temp)}
-    env = {name: value for name, value in os.environ.items() if _is_harmless(name, offline)}
+    env = {name: value for name, value in os.environ.items() if is_inherited(name, offline)}
     for name in MOVED_BY:
         env.pop(name, None)
         if not settings.enabled and name in os.environ:  # when confined, the private home folder leads there
@@ -46,7 +46,7 @@ def task_environment(settings: SandboxSettings, policy: Policy, *, offline: bool
     return env | {name: os.environ[name] for name in settings.env if name in os.environ}
 
 
-def _is_harmless(name: str, offline: bool) -> bool:
+def is_inherited(name: str, offline: bool) -> bool:
     if name.upper() in _ONLINE:
         return not offline
     return name in _NAMES or (name.startswith(_FAMILIES) and not _SECRET.search(name))

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import stat
+import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -24,24 +25,17 @@ def scratch_folder(run: Path) -> Path:
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
         raise UsageError(f"{root} is not a private folder of yours. Remove it, or set TMPDIR to another place.")
     folder = root / hashlib.sha256(os.fsencode(run.resolve())).hexdigest()[:10]
-    remove_scratch(folder)
+    for leftover in root.glob(f"{folder.name}*"):
+        remove_scratch(leftover)
     folder.mkdir(mode=0o700)
     return folder
 
 
 def remove_scratch(folder: Path) -> None:
     """Remove a folder, whatever permissions a task left in it. Links are never followed."""
-    if folder.is_symlink():
-        folder.unlink()
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        _unlock(folder)
+    with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def _unlock(folder: Path) -> None:
-    with suppress(FileNotFoundError):  # a killed run's supervisor may be removing it too
-        folder.chmod(0o700)
-        for entry in folder.iterdir():
-            if not entry.is_symlink() and entry.is_dir():
-                _unlock(entry)
+    if os.path.lexists(folder):  # locked, nested too deep for Python, or no folder at all
+        if not folder.is_symlink():
+            subprocess.run(["chmod", "-R", "u+rwX", folder], stderr=subprocess.DEVNULL)
+        subprocess.run(["rm", "-rf", folder], stderr=subprocess.DEVNULL)

@@ -7,6 +7,8 @@ from autoresearch.runners.confine.launch import Launch
 from autoresearch.runners.confine.view import Access, View, accelerators, access_to, changes, parents, within
 from autoresearch.runners.policy import Policy
 
+_BIND = {Access.READ: "--ro-bind", Access.WRITE: "--bind"}
+
 
 def wrap(launch: Launch, policy: Policy, view: View, program: str, input_root: Path) -> Launch:
     options = ["--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
@@ -28,7 +30,7 @@ def wrap(launch: Launch, policy: Policy, view: View, program: str, input_root: P
 def _mounts(policy: Policy, view: View, input_root: str) -> list[str]:
     # The copy takes the project's place, so an editable install runs the edited code. What is granted of the real
     # project shows under `input_root`, where the copy's links lead.
-    sources = {path: path for path in view.rules if not within(path, view.project) or within(path, view.copy)}
+    sources = {path: path for path in view.rules if not within(path, view.project)}
     sources[view.project] = view.copy
     for granted in map(str, (*policy.inputs, *policy.read, *policy.write)):
         if within(granted, str(policy.project)):
@@ -40,11 +42,11 @@ def _mounts(policy: Policy, view: View, input_root: str) -> list[str]:
         place: access for place, access in moved.items() if access and not moved.keys() & parents(place)
     }
 
-    first, masks = _root(policy), [] if policy.trusted else ["/"]
-    options: list[str] = []
+    options, masks = _root(policy, mounted["/"]), [] if mounted["/"] else ["/"]
     for place, access in sorted(mounted.items())[1:]:
         if access:
-            options += ["--bind" if access == Access.WRITE else "--ro-bind", sources[place], place]
+            device = access == Access.WRITE and within(place, "/dev")
+            options += ["--dev-bind" if device else _BIND[access], sources[place], place]
         elif os.path.isdir(sources[place]):
             options += ["--tmpfs", place]
             masks.append(place)
@@ -55,13 +57,14 @@ def _mounts(policy: Policy, view: View, input_root: str) -> list[str]:
             options += ["--symlink", target, link]
     for place in masks:
         options += ["--remount-ro", place]
-    return first + options
+    return options
 
 
-def _root(policy: Policy) -> list[str]:
+def _root(policy: Policy, access: Access) -> list[str]:
     if policy.trusted:
         return ["--dev-bind", "/", "/", "--proc", "/proc"]
-    options = ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    options = [_BIND[access], "/", "/"] if access else ["--tmpfs", "/tmp"]
+    options += ["--proc", "/proc", "--dev", "/dev"]
     for device in accelerators():
         options += ["--dev-bind", device, device]
     return options

@@ -45,3 +45,6 @@ class Launch(NamedTuple):
     cores: tuple[int, ...]
     background: bool
     grants: Grants | None = None
+
+    def setting(self, **variables: str) -> "Launch":
+        return self._replace(env={**self.env, **variables})

@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 from autoresearch.model.errors import Fault
 from autoresearch.runners.confine import supervisor
@@ -19,6 +20,7 @@ from autoresearch.runners.confine.launch import Launch
 from autoresearch.runners.policy import Exit, OnOutput
 
 _CHUNK = 1 << 16
+_STREAMS: tuple[Literal["stdout", "stderr"], ...] = ("stdout", "stderr")
 
 
 class Launcher:
@@ -30,7 +32,7 @@ class Launcher:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-S", "-m", supervisor.__name__, scratch, *preload],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 cwd="/",
                 env=os.environ | {"PYTHONPATH": places},
@@ -45,7 +47,7 @@ class Launcher:
                 ours.enter_context(line).setblocking(False)
                 streams = [theirs.enter_context(far_end).fileno(), stdin]
                 pipes: dict[int, Callable[[bytes], None]] = {}
-                for name, given in ("stdout", stdout), ("stderr", None):
+                for name, given in zip(_STREAMS, (stdout, None), strict=True):
                     if given is None:
                         pipe, given = os.pipe()
                         ours.callback(os.close, pipe)

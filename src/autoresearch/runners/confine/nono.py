@@ -1,12 +1,13 @@
 """Confinement by Landlock or Seatbelt. These can only grant, so a path is hidden by granting all its neighbours."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
 from autoresearch.runners.confine.launch import Grants
-from autoresearch.runners.confine.view import Access, Rules, View, accelerators, access_to, changes, parents
+from autoresearch.runners.confine.view import Access, Rules, View, accelerators, changes, parents
 from autoresearch.runners.policy import Policy
 
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm")
@@ -23,21 +24,21 @@ def grants(policy: Policy, view: View) -> Grants:
         rules["/proc"] = Access.WRITE if gpus else Access.READ  # CUDA names its threads through /proc
     rules = changes(rules)
 
-    # A folder that is granted piece by piece cannot be listed, and Python cannot import from it. So hidden files in
-    # read-only folders are cut out by a layer of their own. Hidden folders are not: names in them may give labels away.
-    files = {
-        path: Access.NONE
-        for path, access in rules.items()
-        if not access and os.path.isfile(path) and access_to(os.path.dirname(path), rules) == Access.READ
-        if sys.platform == "linux"
-    }
-    granted = list(_pieces({path: access for path, access in rules.items() if path not in files}))
+    # A folder that is granted piece by piece cannot be listed. Where names may show, a second layer hides the contents.
+    listed = [path for path, access in rules.items() if not access and _may_show_names(path)]
+    granted = list(_pieces(rules | dict.fromkeys(listed, Access.READ)))
+    files = _pieces({"/": Access.READ} | dict.fromkeys(listed, Access.NONE))
     return Grants(
         read=[path for path, access in granted if access == Access.READ],
         write=[path for path, access in granted if access == Access.WRITE],
-        files=[path for path, _ in _pieces({"/": Access.READ} | files)] if files else None,
+        files=[path for path, _ in files] if listed else None,
         network=policy.network or policy.trusted,
     )
+
+
+def _may_show_names(hidden: str) -> bool:
+    """Names in a hidden folder may give labels away. But Python imports nothing from a folder that it cannot list."""
+    return sys.platform == "linux" and (os.path.isfile(hidden) or bool(re.search("/(site|dist)-packages/", hidden)))
 
 
 def _pieces(rules: Rules) -> Iterator[tuple[str, Access]]:

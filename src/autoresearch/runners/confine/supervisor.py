@@ -25,9 +25,11 @@ _BACKGROUND_NICENESS = 10  # about a tenth of a contested core
 _LINUX = sys.platform == "linux"
 
 
-def supervise(control: socket.socket, scratch: Path) -> None:
+def supervise(control: socket.socket, scratch: Path, preload: list[str]) -> None:
     """Serve launches until the harness leaves. If it leaves without a goodbye, remove its scratch folder."""
     held = os.open(scratch, os.O_RDONLY)
+    for package in preload:
+        __import__(package)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # wardens need no reaping
     while True:
         word, descriptors, _, _ = socket.recv_fds(control, 1, 4)
@@ -76,6 +78,8 @@ def _watch(control: socket.socket, line: int, *streams: int) -> None:
     deaths = _death_notices()
     started = time.monotonic()
     child = _fork(partial(_become, launch, line, streams))
+    with suppress(OSError):
+        os.setpgid(child, child)  # it does so too; whichever comes first, the group is there to be killed
     for descriptor in streams:
         os.close(descriptor)
     try:
@@ -167,7 +171,4 @@ def _kill_strays() -> None:
 
 
 if __name__ == "__main__":
-    _, folder, *preloaded = sys.argv
-    for module in preloaded:
-        __import__(module)
-    supervise(socket.socket(fileno=0), Path(folder))
+    supervise(socket.socket(fileno=0), Path(sys.argv[1]), sys.argv[2:])

@@ -1,7 +1,4 @@
-"""What a policy lets a process see, as rules that any mechanism can translate.
-
-Paths are strings here: a view is made for every launch, and `pathlib` would cost more than the launch itself.
-"""
+"""What a policy lets a process see, as rules that any mechanism can translate."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -38,29 +35,37 @@ class View:
         self.links: dict[str, str] = {}  # the symbolic links on the way to what is granted, with their targets
         self.project = self._resolve(policy.project)
         self.copy = self._resolve(policy.copy)
-        hidden = _existing(policy.hidden)
+        self._own = (f"{policy.copy}/", f"{policy.temp}/")
         self.rules: Rules = {"/": Access.WRITE if policy.trusted else Access.NONE}
+        # Each step may overrule those before it.
         if not policy.trusted:
-            tools = [path for path in map(self._resolve, toolchains) if not within(path, self.project)]
-            self._grant([*map(self._resolve, _system()), *tools], Access.READ)
-            self.rules[os.path.realpath(Path.home())] = Access.NONE
-            secrets = [*_system_secrets(), *home.credentials(), *(f"{tool}/.env" for tool in tools)]
-            self.rules |= dict.fromkeys(_existing(secrets), Access.NONE)  # which the user may grant by name, below
-        self.rules |= dict.fromkeys([self.project, *_existing([scratch, scratch_root()])], Access.NONE)
-        if policy.trusted:  # only the inputs need a rule, and they need it wherever they really are
-            self._grant(map(self._resolve, policy.read), Access.READ, unless=Access.WRITE)
-        else:
-            self._grant(map(self._resolve, policy.read), Access.READ)
-        self._grant(map(self._resolve, policy.inputs), Access.READ)
-        self._grant(map(self._resolve, policy.write), Access.WRITE)
-        self.rules = {path: rule for path, rule in self.rules.items() if not any(within(path, h) for h in hidden)}
-        self.rules |= dict.fromkeys(hidden, Access.NONE)
-        self._grant([self.copy, self._resolve(policy.temp)], Access.WRITE)
+            self._open_system(toolchains)
+        self._close([self.project, scratch, scratch_root()])
+        self._grant(policy.read, Access.READ, widen_only=True)
+        self._grant(policy.inputs, Access.READ)
+        self._grant(policy.write, Access.WRITE)
+        hidden = self._close(policy.hidden)
+        below = tuple(f"{path}/" for path in hidden)
+        self.rules = {path: access for path, access in self.rules.items() if not path.startswith(below)}
+        self.rules |= dict.fromkeys([self.copy, self._resolve(policy.temp)], Access.WRITE)
 
-    def _grant(self, paths: Iterable[str], access: Access, unless: Access | None = None) -> None:
+    def _open_system(self, toolchains: Iterable[str]) -> None:
+        self._grant(_system(), Access.READ)
+        tools = [path for path in map(self._resolve, toolchains) if not within(path, self.project)]
+        self.rules |= dict.fromkeys(filter(os.path.exists, tools), Access.READ)
+        self._close([Path.home(), *home.credentials(), *_system_secrets(), *(f"{tool}/.env" for tool in tools)])
+
+    def _grant(self, paths: Iterable[str | Path], access: Access, *, widen_only: bool = False) -> None:
         for path in paths:
-            if os.path.exists(path) and access_to(path, self.rules) != unless:
-                self.rules[path] = access
+            # What lies in its own folders needs no rule, and a task may have swapped it for a link to anywhere.
+            if os.path.exists(path) and not str(path).startswith(self._own):
+                real = self._resolve(path)
+                self.rules[real] = max(access, access_to(real, self.rules)) if widen_only else access
+
+    def _close(self, paths: Iterable[str | Path]) -> list[str]:
+        closed = [os.path.realpath(path) for path in paths if os.path.exists(path)]
+        self.rules |= dict.fromkeys(closed, Access.NONE)
+        return closed
 
     def _resolve(self, path: str | Path) -> str:
         """The real path. Notes the links on the way, for a mechanism that builds a file system from nothing."""
@@ -100,10 +105,6 @@ def changes(rules: Rules) -> Rules:
 
 def accelerators() -> list[str]:
     return [device for pattern in _ACCELERATORS for device in glob(pattern)]
-
-
-def _existing(paths: Iterable[str | Path]) -> list[str]:
-    return [os.path.realpath(path) for path in paths if os.path.exists(path)]
 
 
 @cache

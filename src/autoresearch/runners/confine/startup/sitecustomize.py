@@ -1,6 +1,6 @@
 """Makes Python import from the scratch copy what an editable install would import from the user's project.
 
-It runs at the start of the task's own interpreter, whatever its version, where the copy cannot be mounted over the project.
+Used where the copy cannot be mounted over the project. It runs at the start of the task's own interpreter.
 """
 
 from __future__ import annotations
@@ -44,20 +44,10 @@ class CopyFinder:
         return spec
 
 
-def folder_in_copy(folder: str) -> object:
-    """A path hook, for folders that are added later, as those of a namespace package are."""
-    from importlib.machinery import FileFinder
-
-    if in_copy(folder) != folder:
-        for hook in sys.path_hooks[::-1]:
-            if hook.__module__ == FileFinder.__module__:
-                return hook(in_copy(folder))
-    raise ImportError
-
-
 def redirect() -> None:
+    open_folder = sys.path_hooks[-1]  # Python's own, also used for the folders of a namespace package
+    sys.path_hooks[-1] = lambda folder: open_folder(in_copy(folder))
     sys.path[:] = map(in_copy, sys.path)
-    sys.path_hooks.insert(0, folder_in_copy)  # type: ignore[arg-type]
     sys.meta_path[:] = [
         CopyFinder(finder) if "editable" in getattr(finder, "__module__", "") else finder for finder in sys.meta_path
     ]

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from autoresearch.runners.environment import is_inherited
 from autoresearch.runners.policy import Policy
 
 _NETWORK = re.compile(
@@ -33,7 +34,7 @@ def explain_block(output: str, policy: Policy) -> str | None:
                     return advice
         if _UNSET.search(line) and not policy.trusted:
             for name in _VARIABLE.findall(line):
-                if name in os.environ:
+                if name in os.environ and not is_inherited(name, offline=True):
                     return f"Commands do not inherit {name}. To pass it on, add it to sandbox.env."
     if _NETWORK.search(tail) and not (policy.network or policy.trusted):
         return "The sandbox has no network. Download in task.setup, or set sandbox.network = true."

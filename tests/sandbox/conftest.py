@@ -1,0 +1,63 @@
+import asyncio
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from support.confined import Bench, settings_for
+
+from autoresearch.model.errors import UsageError
+from autoresearch.runners.confine.home import MOVED_BY
+from autoresearch.runners.sandbox import open_sandbox
+from autoresearch.runners.scratch import remove_scratch, scratch_folder
+
+CONFINING = ["bubblewrap", "nono"]
+
+
+@pytest.fixture(scope="session")
+def sandboxes(tmp_path_factory):
+    """Gives each mechanism's sandbox and scratch folder, opened once."""
+    opened = {}
+
+    def get(name):
+        if name not in opened:
+            scratch = scratch_folder(tmp_path_factory.mktemp(name))
+            try:
+                opened[name] = asyncio.run(open_sandbox(settings_for(name), scratch)), scratch
+            except UsageError as error:
+                remove_scratch(scratch)
+                pytest.skip(str(error))
+        return opened[name]
+
+    yield get
+    for sandbox, scratch in opened.values():
+        asyncio.run(sandbox.close())
+        remove_scratch(scratch)
+
+
+@pytest.fixture
+def make_bench(sandboxes, tmp_path, monkeypatch):
+    def make(name):
+        sandbox, scratch = sandboxes(name)
+        home, slot = tmp_path / "home", Path(tempfile.mkdtemp(dir=scratch))
+        project = home / "work" / "mon projet été"
+        for folder in project, slot / "copy", slot / "tmp":
+            folder.mkdir(parents=True)
+        rustup = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+        for variable in MOVED_BY:
+            monkeypatch.delenv(variable, raising=False)
+        monkeypatch.setenv("RUSTUP_HOME", rustup)
+        monkeypatch.setenv("HOME", str(home))
+        return Bench(sandbox, project, home, slot / "copy", slot / "tmp", settings_for(name))
+
+    return make
+
+
+@pytest.fixture(params=CONFINING)
+def bench(request, make_bench):
+    return make_bench(request.param)
+
+
+@pytest.fixture(params=[*CONFINING, "off"])
+def any_bench(request, make_bench):
+    return make_bench(request.param)
