@@ -1,0 +1,166 @@
+"""Any model that pydantic-ai reaches, hosted or local, working with our own tools."""
+
+import asyncio
+from dataclasses import fields, replace
+from typing import Literal
+
+from pydantic_ai import exceptions as errors
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    NativeToolCallPart,
+    ToolCallPart,
+    ToolReturnPart,
+)
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.native_tools import WebSearchTool
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from autoresearch.agents import keys
+from autoresearch.agents.base import Reply, Request
+from autoresearch.agents.providers import HOSTED, open_model, target
+from autoresearch.agents.spend import CHARS_PER_TOKEN, Meter, Tokens, list_price
+from autoresearch.agents.tools import Toolbox, valid_text
+from autoresearch.model.config import Rung
+from autoresearch.model.errors import Fault, TransientFault
+
+
+def is_priced(rung: Rung) -> bool:
+    """Whether the cost of this rung's calls will be known."""
+    served = target(rung)
+    return rung.price is not None or list_price(served.hosted, served.model, Tokens(1, 1)) is not None
+
+
+class ApiAgent:
+    def __init__(self) -> None:
+        self._reached: set[str | None] = set()  # the base URLs that have answered
+
+    async def call(self, request: Request) -> Reply:
+        rung = request.rung
+        model = await asyncio.to_thread(open_model, rung)  # the first one imports a client library
+        call = _Call(request, model)
+        try:
+            async with model, asyncio.timeout(rung.seconds):
+                await call.run()
+        except TimeoutError:
+            return call.reply(timed_out=True)
+        except errors.ModelAPIError as error:
+            outgrew_context = isinstance(error, errors.ModelContextWindowExceededError) and call.meter.model
+            if not outgrew_context:
+                raise self._fault(error, rung, call.meter) from error
+        except errors.UnexpectedModelBehavior:
+            pass  # it babbled or was filtered: a poor reply, and no fault of the provider's
+        self._reached.add(rung.base_url)
+        return call.reply()
+
+    def _fault(self, error: errors.ModelAPIError, rung: Rung, meter: Meter) -> Fault:
+        hosted = target(rung).hosted
+        status = error.status_code if isinstance(error, errors.ModelHTTPError) else None
+        said = valid_text(f"{rung.model} {f'answered {status}' if status else 'failed'}: {_words(error)}.")
+        never_reached = not (hosted or meter.model or rung.base_url in self._reached)
+        match error:
+            case errors.ModelQuotaExceededError() if error.retry_after is None:
+                advice = keys.CREDIT_ADVICE
+            case errors.ModelAuthenticationError():
+                advice = keys.key_advice(rung, HOSTED[hosted][0] if hosted else None)
+            case errors.ModelContextWindowExceededError():
+                advice = keys.SIZE_ADVICE
+            case errors.ModelRequestRejectedError():
+                advice = keys.model_advice(rung)
+            case errors.ModelConnectionError() if never_reached:
+                advice = "Start the server, or correct `base_url`."
+            case _ if status and status < 500 and status not in (408, 409, 429) and error.retry_after is None:
+                advice = keys.model_advice(rung)
+            case _:
+                return TransientFault(said, cost_usd=meter.usd, retry_after=error.retry_after)
+        return Fault(f"{said} {advice}", cost_usd=meter.usd)
+
+
+class _Call:
+    def __init__(self, request: Request, model: Model) -> None:
+        self.meter = Meter(request)
+        self._request, self._model = request, model
+        self._toolbox = Toolbox(request)
+        self._said = ""
+        prefix = valid_text(f"{request.system}\n\n{request.task}")
+        self._first = ModelRequest.user_text_prompt(valid_text(request.prompt), instructions=prefix)
+        self._messages: list[ModelMessage] = [self._first]
+
+    async def run(self) -> None:
+        while True:
+            calls = (await self._ask()).tool_calls
+            results = [await self._use(call) for call in calls]
+            if not calls or self._toolbox.end_turn([call.tool_name for call in calls]) or self.meter.at_cap:
+                return
+            self._messages.append(replace(self._first, parts=results))
+
+    def reply(self, *, timed_out: bool = False) -> Reply:
+        return self.meter.reply(self._said, self._toolbox, timed_out=timed_out)
+
+    async def _ask(self) -> ModelResponse:
+        # Only the prefix is cached: most calls are one request, so the rest would be written and never read.
+        settings = ModelSettings(cache={"retention": "1h", "messages": False}, max_retries=0)
+        if self._request.rung.effort:
+            settings["thinking"] = self._request.rung.effort
+        if self._request.rung.base_url:
+            settings["extra_headers"] = dict.fromkeys(keys.gateway_headers(), "")
+        offer = ModelRequestParameters(
+            function_tools=[
+                ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema)
+                for tool in self._toolbox.tools
+            ],
+            native_tools=[WebSearchTool(optional=True)] if self._request.web else [],
+        )
+        asking = model_request_stream(
+            self._model, self._messages, model_settings=settings, model_request_parameters=offer
+        )
+        async with asking as stream:
+            try:
+                async for _ in stream:
+                    pass
+            finally:
+                self._take(response := stream.get())
+        return response
+
+    def _take(self, response: ModelResponse) -> None:
+        """Record a reply, whole or cut off. What the provider has not counted is estimated from its length."""
+        usage, name = response.usage, response.model_name or self._model.model_name
+        tokens = Tokens(**{field.name: getattr(usage, field.name) for field in fields(Tokens)})
+        counted = bool(usage.input_tokens and response.finish_reason)
+        if not counted:
+            sent = len(self._request.text) + sum(map(_length, self._messages[1:]))
+            tokens = replace(
+                tokens,
+                input_tokens=tokens.input_tokens or sent // CHARS_PER_TOKEN,
+                output_tokens=max(tokens.output_tokens, _length(response) // CHARS_PER_TOKEN),
+            )
+        served = target(self._request.rung)
+        billed = counted and served.hosted and usage.cost is not None  # it has fees that tokens do not show
+        self.meter.add(
+            name, tokens, float(usage.cost or 0) if billed else list_price(served.hosted, served.model, tokens)
+        )
+        self._toolbox.used.update(part.tool_name for part in response.parts if isinstance(part, NativeToolCallPart))
+        self._said = response.text or self._said
+        self._messages.append(response)
+
+    async def _use(self, call: ToolCallPart) -> ToolReturnPart:
+        result = await self._toolbox.run(call.tool_name, call.args_as_dict())
+        outcome: Literal["failed", "success"] = "failed" if result.failed else "success"
+        return ToolReturnPart(call.tool_name, result.text, call.tool_call_id, outcome=outcome)
+
+
+def _length(message: ModelMessage) -> int:
+    return sum(len(str(getattr(part, "content", None) or getattr(part, "args", ""))) for part in message.parts)
+
+
+def _words(error: errors.ModelAPIError) -> str:
+    """The provider's own sentence, out of the JSON around it."""
+    match error.body:
+        case {"error": {"message": str(words)}} | {"message": str(words)}:
+            pass
+        case _:
+            words = str(error.body or error.message)
+    return words[:500].strip().rstrip(".")

@@ -1,0 +1,127 @@
+"""What a model's tools can reach: the scratch copy and the project's inputs, less everything hidden."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from autoresearch.agents.base import Request
+from autoresearch.rules.paths import matcher
+
+PAGE_CHARS = 40_000
+LINE_CHARS = 2_000
+MAX_FILE_BYTES = 20_000_000
+MAX_LISTED = 300
+MAX_HITS = 100
+SEARCH_SECONDS = 10.0
+
+
+class Refused(Exception):
+    """A tool cannot do what it was asked. The message goes back to the model."""
+
+
+class Files:
+    def __init__(self, request: Request) -> None:
+        self._policy = request.policy
+        self._folder = _real(request.folder)
+        self._edit = request.edit
+
+    def read(self, path: str, line: int) -> str:
+        """A page of a text file from this line on, or the names in a folder."""
+        real = self._readable(path)
+        if real.is_dir():
+            names = [name.name + "/" * child.is_dir() for name, child in islice(self._children(path), MAX_LISTED + 1)]
+            return _listing(names, MAX_LISTED) or "The folder is empty."
+        page, size = [], 0
+        for number, text in islice(enumerate(_lines(real), 1), line - 1, None):
+            if size > PAGE_CHARS:
+                page.append(f"[More from line {number}.]")
+                break
+            page.append(text if len(text) <= LINE_CHARS else f"{text[:LINE_CHARS]}[...]")
+            size += len(page[-1]) + 1
+        return "\n".join(page) or "There is nothing from that line on."
+
+    def search(self, text: str, path: str) -> str:
+        """The lines that hold this text. It is no regular expression, since one of those can stall the harness."""
+        hits: list[str] = []
+        wanted, deadline = text.casefold(), time.monotonic() + SEARCH_SECONDS
+        for name, real in self._walk(Path(path), self._readable(path)):
+            with suppress(Refused, OSError):
+                lines = enumerate(_lines(real), 1)
+                found = (f"{name}:{number}: {line[:200]}" for number, line in lines if wanted in line.casefold())
+                hits += islice(found, MAX_HITS + 1)
+            if len(hits) > MAX_HITS:
+                break
+            if time.monotonic() > deadline:
+                hits.append("[Stopped for time. Search a smaller folder.]")
+                break
+        return _listing(hits, MAX_HITS) or "No line holds that text."
+
+    def writable(self, path: str) -> Path:
+        """The file that a write to this path would change, if that is allowed."""
+        real = _real(self._folder / path)
+        if not (real.is_relative_to(self._folder) and matcher(self._edit)(str(real.relative_to(self._folder)))):
+            raise Refused(f"{path} may not be changed. You may change: {', '.join(self._edit)}")
+        return real
+
+    def _readable(self, path: str | Path) -> Path:
+        name = Path(os.path.relpath(self._folder / path, self._folder))
+        # The copy's links to inputs may lead somewhere that exists only inside the sandbox.
+        is_input = not self._inputs.keys().isdisjoint((name, *name.parents))
+        real = _real((self._policy.project if is_input else self._folder) / name)
+        lineage = (real, *real.parents)
+        if real.is_relative_to(self._folder):
+            allowed, lineage = True, lineage[: lineage.index(self._folder)]
+        else:
+            allowed = not set(self._inputs.values()).isdisjoint(lineage)
+        # One answer for all three, so that it does not tell which hidden files exist.
+        if not allowed or not real.exists() or any(_identity(each) in self._hidden for each in lineage):
+            raise Refused(f"There is no {path} in the project.")
+        return real
+
+    def _children(self, path: str | Path) -> Iterator[tuple[Path, Path]]:
+        for name in sorted(child.name for child in self._readable(path).iterdir()):
+            try:
+                real = self._readable(Path(path, name))
+            except (Refused, OSError):
+                continue
+            yield Path(path, name), real
+
+    def _walk(self, path: Path, real: Path) -> Iterator[tuple[Path, Path]]:
+        """This and everything below it. Links are not followed, so data sets are searched only when named."""
+        yield path, real
+        if real.is_dir() and os.access(real, os.R_OK):
+            for name, child in self._children(path):
+                if child == real / name.name:
+                    yield from self._walk(name, child)
+
+    @cached_property
+    def _inputs(self) -> dict[Path, Path]:
+        return {path.relative_to(self._policy.project): _real(path) for path in self._policy.inputs}
+
+    @cached_property
+    def _hidden(self) -> set[tuple[int, int]]:
+        return {_identity(path) for path in self._policy.hidden if os.access(path, os.F_OK)}
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # unlike Path.resolve, it does not raise on a loop of links
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same for every name of a file: through a hard link, or in other letter case where that is ignored."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _lines(path: Path) -> list[str]:
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES or b"\0" in (data := path.read_bytes()):
+        raise Refused(f"{path.name} is not a text file of at most {MAX_FILE_BYTES // 10**6} MB.")
+    return [line.decode("utf-8-sig", errors="replace") for line in data.splitlines()]
+
+
+def _listing(lines: list[str], limit: int) -> str:
+    return "\n".join(lines[:limit] + ["[There are more.]"] * (len(lines) > limit))

@@ -1,0 +1,28 @@
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from support.agent_bench import Bench
+from support.mock_models import Answer, MockModels
+
+
+@pytest.fixture
+def models(tmp_path: Path) -> Iterator[MockModels]:
+    """The mock provider. While it lasts, this process has none of the machine's keys or settings."""
+    with MockModels(Answer("Done.")) as models:
+        with patch.dict(os.environ, models.environment(tmp_path / "home"), clear=True):
+            yield models
+
+
+@pytest.fixture
+def bench(kind: str, models: MockModels, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Bench:
+    if kind == "claude":
+        from autoresearch.agents import claude_program
+
+        isolated = [*models.offline, *claude_program.bundled_program()]
+        monkeypatch.setattr(claude_program, "bundled_program", lambda: isolated)
+    bench = Bench(tmp_path, kind, models.url)
+    bench.lay_out()
+    return bench

@@ -1,0 +1,218 @@
+"""What the two back ends that talk to a model promise besides: tools, money and provider faults."""
+
+import os
+
+import pytest
+from support.agent_bench import RUNGS, TRAIN
+from support.mock_models import KEY, Answer, Refusal, edit, use
+
+from autoresearch.agents.tools import MAX_TURNS
+from autoresearch.model.errors import Fault, TransientFault
+
+every = pytest.mark.parametrize("kind", [kind for kind in RUNGS if kind != "command"])
+both = pytest.mark.parametrize("kind", ["claude", "anthropic"])
+PRICE = {"price": {"input": 1.0, "output": 2.0}}
+REPLY_USD = (1000 * 1.0 + 100 * 2.0) / 1e6  # one scripted reply, at that price
+FIX = edit("train.py", "LR = 0.1", "LR = 0.2")
+
+
+def lasting_fault(bench, rung=None):
+    with pytest.raises(Fault) as caught:
+        bench.call(rung)
+    assert not isinstance(caught.value, TransientFault)
+    return str(caught.value)
+
+
+@every
+def test_an_edit_that_does_not_apply_goes_back_to_the_model(bench, models):
+    models.steps = [use("search", text="helper"), edit("train.py", "LR = 9", "LR = 1"), FIX]
+    reply = bench.call(PRICE)
+    assert "util.py:1: def helper" in models.requests[1].text
+    assert "occurs 0 times in train.py" in models.requests[2].text
+    assert "LR = 0.2" in (bench.copy / "train.py").read_text()
+    assert reply.tools == {"search": 1, "edit": 2}
+    assert reply.answered_by == models.requests[0].model
+    assert (reply.input_tokens, reply.output_tokens) == (3000, 300)
+    assert reply.cost_usd == pytest.approx(3 * REPLY_USD)
+
+
+@both
+def test_a_reply_with_two_edits_ends_the_call_only_if_both_apply(bench, models):
+    steps, malformed = edit("train.py", "STEPS = 10", "STEPS = 20"), use("edit", changes="STEPS")
+    models.steps = [
+        Answer(calls=FIX.calls + malformed.calls),
+        Answer(calls=steps.calls + edit("models/a.py", "", "a").calls),
+    ]
+    bench.call()
+    assert len(models.requests) == 2
+    assert (bench.copy / "train.py").read_text() == "LR = 0.2\nSTEPS = 20\nprint(LR)\n"
+    assert (bench.copy / "models/a.py").read_text() == "a"
+
+
+@both
+def test_a_read_only_call_has_no_way_to_write(bench, models):
+    target = str(bench.copy / "train.py")
+    others = (("Write", {"file_path": target, "content": ""}), ("Bash", {"command": f"rm {target}"}))
+    models.steps = [Answer(calls=FIX.calls + others), Answer("No luck.")]
+    reply = bench.call({"web": True}, role="backtrack", edit=())
+    assert set(models.requests[0].tools) == {"read", "search"}
+    assert (bench.copy / "train.py").read_text() == TRAIN
+    assert (reply.text, reply.tools) == ("No luck.", {})
+
+
+@pytest.mark.parametrize("kind", ["claude", "anthropic", "openai"])
+def test_web_tools_are_offered_only_for_a_proposal_that_wants_them(bench, models):
+    bench.call({"web": True})
+    bench.call({"web": True}, role="repair")
+    bench.call()
+    ours = {"read", "search", "edit"}
+    web = {"WebSearch", "WebFetch"} if bench.kind == "claude" else {"web_search"}
+    assert [set(sent.tools) for sent in models.requests] == [ours | web, ours, ours]
+
+
+@both
+def test_the_prefix_is_stable_and_cached_for_an_hour(bench, models):
+    bench.call({"effort": "max"})
+    bench.call({"effort": "max"}, prompt="Something else entirely, and longer than the first.", iteration=8)
+    first, second = (sent.body for sent in models.requests)
+    # The program's first block is a header for the provider, with no mark of its own for the cache.
+    assert first["system"][bench.kind == "claude" :] == second["system"][bench.kind == "claude" :]
+    assert first["tools"] == second["tools"]
+    assert first["system"][-1]["text"] == "You improve code.\n\nRaise the accuracy."
+    assert first["system"][-1]["cache_control"]["ttl"] == "1h"
+    assert first["output_config"]["effort"] == "max"
+
+
+@both
+def test_a_model_that_goes_in_circles_ends_as_a_reply(bench, models):
+    models.steps = [use("read", path="util.py")]
+    assert bench.call().tools == {"read": MAX_TURNS}
+
+
+@both
+def test_the_cap_is_passed_by_one_reply_at_most(bench, models):
+    models.steps = [use("read", path="util.py")]
+    assert bench.call(PRICE, max_cost_usd=2.5 * REPLY_USD).cost_usd == pytest.approx(3 * REPLY_USD)
+    assert len(models.requests) == 3
+
+
+@both
+def test_the_reply_that_passes_the_cap_keeps_its_edits(bench, models):
+    models.steps = [Answer(calls=FIX.calls + edit("train.py", "STEPS = 10", "STEPS = 20").calls)]
+    assert bench.call(max_cost_usd=1e-9).cost_usd > 1e-9
+    assert (bench.copy / "train.py").read_text() == "LR = 0.2\nSTEPS = 20\nprint(LR)\n"
+
+
+@both
+def test_an_unknown_price_is_not_zero(bench, models):
+    reply = bench.call({"model": "anthropic:something-new"})
+    assert (reply.text, reply.cost_usd) == ("Done.", None)
+
+
+@both
+def test_a_timeout_counts_the_reply_that_it_cut_off(bench, models):
+    for seconds in (1.0, 5.0, 25.0):  # until the machine is quick enough to reach the second reply
+        models.steps, models.requests = [use("read", path="util.py"), Answer("word" * 500, cut="stall")], []
+        reply = bench.call({**PRICE, "timeout": seconds})
+        if reply.output_tokens > 101:
+            break
+    assert reply.timed_out
+    assert reply.cost_usd == pytest.approx(REPLY_USD + (1000 * 1.0 + 500 * 2.0) / 1e6)
+
+
+@every
+def test_a_rate_limit_names_its_wait_and_counts_the_spend(bench, models):
+    models.steps = [use("read", path="util.py"), Refusal(429, "rate_limit_error", headers={"retry-after": "30"})]
+    with pytest.raises(TransientFault, match="429") as caught:
+        bench.call(PRICE)
+    assert 30 <= caught.value.retry_after < 45
+    assert caught.value.cost_usd == pytest.approx(REPLY_USD)
+    assert len(models.requests) == 2
+
+
+@every
+def test_a_lost_connection_is_waited_out_and_its_spend_counted(bench, models):
+    models.steps = [Answer("I was about to", cut="drop")]
+    with pytest.raises(TransientFault) as caught:
+        bench.call()
+    assert caught.value.cost_usd > 0
+    assert caught.value.retry_after is None
+
+
+@every
+def test_a_refused_key_stops_with_the_fix(bench, models):
+    refusal = Refusal(401, "authentication_error", "invalid x-api-key")
+    google = Refusal(400, "INVALID_ARGUMENT", "API key not valid.", reason="API_KEY_INVALID")
+    models.steps = [google if bench.kind == "google" else refusal]
+    assert ("api_key_env" if bench.kind == "local" else "_API_KEY") in lasting_fault(bench)
+    assert len(models.requests) <= 2
+
+
+@pytest.mark.parametrize("kind", ["claude", "anthropic", "openai", "google"])
+def test_no_key_stops_with_the_fix(bench, models):
+    for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_API_KEY"):
+        del os.environ[name]
+    message = lasting_fault(bench)
+    assert "_API_KEY" in message
+    assert "--agent tuner" in message
+    assert not models.requests
+
+
+NO_CREDIT = Refusal(400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API.")
+
+
+@pytest.mark.parametrize(
+    ("kind", "refusal"),
+    [
+        ("claude", NO_CREDIT),
+        ("anthropic", NO_CREDIT),
+        ("openai", Refusal(429, "insufficient_quota", "You exceeded your current quota.")),
+        ("openrouter", Refusal(402, "payment_required", "Insufficient credits.")),
+    ],
+)
+def test_no_credit_stops_with_the_fix(bench, models, refusal):
+    models.steps = [refusal]
+    assert "Add credit" in lasting_fault(bench)
+
+
+@every
+def test_an_unknown_model_stops_with_the_fix(bench, models):
+    models.steps = [Refusal(404, "not_found_error", "model: not found")]
+    assert "ladder.rungs" in lasting_fault(bench)
+
+
+TOO_LONG = Refusal(400, "invalid_request_error", "prompt is too long: 2000000 tokens > 1000000 maximum")
+
+
+@both
+def test_a_prompt_that_cannot_fit_stops_with_the_fix(bench, models):
+    models.steps = [TOO_LONG]
+    assert "longer context" in lasting_fault(bench)
+
+
+@both
+def test_a_model_that_reads_more_than_fits_ends_as_a_reply(bench, models):
+    models.steps = [use("read", path="util.py"), TOO_LONG]
+    assert bench.call(PRICE).cost_usd == pytest.approx(REPLY_USD)
+
+
+@pytest.mark.parametrize(
+    ("kind", "model"),
+    [("claude", "haiku"), ("anthropic", "haiku"), ("google", "google:gemini-3.8-flash")]
+    + [("local", f"{prefix}some/model") for prefix in ("", "openai:", "openrouter:", "ollama:", "vllm:")],
+)
+def test_another_server_gets_only_the_key_that_the_rung_names(bench, models, model):
+    others = (
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        "GEMINI_API_KEY",
+        "OPENROUTER_API_KEY",
+        "OLLAMA_API_KEY",
+    )
+    os.environ.update(dict.fromkeys(others, KEY), ANTHROPIC_CUSTOM_HEADERS=f"x-gateway: {KEY}", MINE="my-own-key\n")
+    os.environ.update(OPENAI_CUSTOM_HEADERS=f"x-gateway: {KEY}")
+    rung = {"model": model, "base_url": f"{models.url}/elsewhere"}
+    bench.call(rung)
+    bench.call({**rung, "api_key_env": "MINE"})
+    assert all(sent.path.startswith("/elsewhere/") and KEY not in repr(sent) for sent in models.requests)
+    assert ["my-own-key" in repr(sent.headers) for sent in models.requests] == [False, True]
