@@ -10,9 +10,11 @@ import sys
 
 TYPE_CHECKING = False  # importing `typing` would slow every start
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+
+    from _typeshed.importlib import PathEntryFinderProtocol
 
 PROJECT = os.path.join(os.environ.get("AUTORESEARCH_PROJECT", ""), "")
 COPY = os.path.join(os.environ.get("AUTORESEARCH_COPY", ""), "")
@@ -44,9 +46,13 @@ class CopyFinder:
         return spec
 
 
+def copy_hook(hook: Callable[[str], PathEntryFinderProtocol]) -> Callable[[str], PathEntryFinderProtocol]:
+    """Moves the folders that Python learns of later, such as those of a namespace package."""
+    return lambda folder: hook(in_copy(folder) if os.path.isabs(folder) else folder)
+
+
 def redirect() -> None:
-    open_folder = sys.path_hooks[-1]  # Python's own, also used for the folders of a namespace package
-    sys.path_hooks[-1] = lambda folder: open_folder(in_copy(folder))
+    sys.path_hooks[:] = map(copy_hook, sys.path_hooks)
     sys.path[:] = map(in_copy, sys.path)
     sys.meta_path[:] = [
         CopyFinder(finder) if "editable" in getattr(finder, "__module__", "") else finder for finder in sys.meta_path
