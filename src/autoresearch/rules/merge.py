@@ -1,0 +1,76 @@
+"""A three-way merge that is exact to the line: unlike git's, it accepts changes to neighbouring lines."""
+
+from io import BytesIO
+from typing import NamedTuple
+
+from pygit2 import Patch
+from pygit2.enums import DiffOption
+
+
+class _Hunk(NamedTuple):
+    """The base's lines from `start` up to `end` become `lines`."""
+
+    start: int
+    end: int
+    lines: tuple[bytes, ...]
+
+    @property
+    def grows(self) -> bool:
+        return len(self.lines) > self.end - self.start
+
+
+def merge_lines(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """Both sides' changes, byte for byte; None if they changed the same lines in different ways."""
+    if base in (ours, theirs) or ours == theirs:
+        return theirs if ours == base else ours
+    if any(b"\0" in side for side in (base, ours, theirs)):
+        return None
+
+    hunks: list[_Hunk] = []
+    for hunk in sorted(_hunks(base, ours) | _hunks(base, theirs)):
+        if hunks and _collide(hunks[-1], hunk):
+            if not (both := _covering(hunks.pop(), hunk)):
+                return None
+            hunk = both
+        hunks.append(hunk)
+
+    lines = _lines(base)
+    for start, end, replacement in reversed(hunks):
+        lines[start:end] = replacement
+    # One side may have added lines after the one whose line break the other side took away.
+    return b"".join(lines) if all(line.endswith(b"\n") for line in lines[:-1]) else None
+
+
+def _lines(data: bytes) -> list[bytes]:
+    return BytesIO(data).readlines()  # as in git, a lone \r ends no line
+
+
+def _hunks(base: bytes, side: bytes) -> set[_Hunk]:
+    lines = _lines(side)
+    hunks = set()
+    for hunk in Patch.create_from(base, side, flag=DiffOption.FORCE_TEXT, context_lines=0).hunks:
+        # A unified diff counts from 1, but gives an empty range as the line before it.
+        start = hunk.old_start - bool(hunk.old_lines)
+        added = lines[hunk.new_start - 1 :][: hunk.new_lines]
+        if hunk.old_lines == hunk.new_lines:  # line for line, so the sides may agree on some of them
+            hunks |= {_Hunk(at, at + 1, (line,)) for at, line in enumerate(added, start)}
+        else:
+            hunks.add(_Hunk(start, start + hunk.old_lines, tuple(added)))
+    return hunks
+
+
+def _collide(first: _Hunk, second: _Hunk) -> bool:
+    """Whether they overlap, or one inserts at a place where the other may be inserting too."""
+    inserts = first.start == first.end or second.start == second.end
+    return second.start < first.end or (second.start == first.end and inserts and first.grows and second.grows)
+
+
+def _covering(first: _Hunk, second: _Hunk) -> _Hunk | None:
+    """The hunk that already makes the other's insertion, at the same place."""
+    for insertion, other in ((first, second), (second, first)):
+        count = len(insertion.lines)
+        at_start = insertion.start == other.start and other.lines[:count] == insertion.lines
+        at_end = insertion.start == other.end and other.lines[-count:] == insertion.lines
+        if insertion.start == insertion.end and (at_start or at_end):
+            return other
+    return None

@@ -1,0 +1,131 @@
+"""Putting a result in the user's folder: the only code that writes there."""
+
+import os
+import shutil
+import stat
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from autoresearch.model.errors import UsageError
+from autoresearch.rules.paths import listed, parents, printable
+from autoresearch.store.branch import apply_to_branch
+from autoresearch.store.files import EXECUTABLE, LINK, File, create_file, is_folder, read_file, writing
+from autoresearch.store.trees import Conflict, Trees, merge_files
+
+__all__ = ["apply_to_branch", "apply_to_folder", "reset_folder"]
+
+
+def apply_to_folder(project: Path, trees: Trees, base: str, result: str) -> list[str]:
+    """Merge the result with what the user has changed since `base`. Returns the paths that it changed."""
+    plan: dict[str, File | None] = {}
+    conflicts = []
+    with writing(project):
+        for path, old, new in trees.changes(base, result):
+            mine = _users_file(project, path)
+            try:
+                merged = merge_files(path, old and trees.load(old), mine, new and trees.load(new))
+            except Conflict:
+                conflicts.append(path)
+                continue
+            if merged != mine:
+                plan[path] = merged
+        if conflicts:
+            raise UsageError(
+                f"You and the run changed the same lines of {listed(conflicts)}, so nothing was applied. "
+                "Use `apply --reset` to take the run's version and keep a copy of yours, or `apply --branch NAME`."
+            )
+        _check_room(project, plan)
+        _write_all(project, plan)
+    return sorted(map(printable, plan))
+
+
+def reset_folder(project: Path, trees: Trees, current: str, result: str, backup: Path) -> list[str]:
+    """Turn the folder from `current` into `result`, first saving under `backup` each file that this replaces."""
+    plan = {path: new and trees.load(new) for path, _, new in trees.changes(current, result)}
+    with writing(project):
+        _check_room(project, plan)
+        for path in plan:
+            if _users_file(project, path):
+                (backup / path).parent.mkdir(parents=True, exist_ok=True)
+                if os.path.lexists(backup / path):
+                    raise UsageError(f"{backup} already holds a saved {printable(path)}. Move it away first.")
+                shutil.copy2(project / path, backup / path, follow_symlinks=False)
+        _write_all(project, plan)
+    return sorted(map(printable, plan))
+
+
+def _users_file(project: Path, path: str) -> File | None:
+    """The whole file; None if the way to it is through a link."""
+    reachable = all(is_folder(project / parent) for parent in parents(path))
+    return read_file(project / path, sys.maxsize) if reachable else None
+
+
+def _check_room(project: Path, plan: Mapping[str, File | None]) -> None:
+    """Refuse where something of the user's stands at a new file's place, or at the place of a folder that it needs."""
+    for path in filter(plan.get, plan):
+        place = project / path
+        others = [parent for parent in parents(path) if not is_folder(project / parent)]
+        if is_folder(place):
+            others += [str(inner.relative_to(project)) for inner in place.rglob("*") if not is_folder(inner)]
+        if blocking := [other for other in others if other not in plan and os.path.lexists(project / other)]:
+            raise UsageError(f"{listed(blocking)} is in the way of {printable(path)}, so nothing was applied. Move it.")
+
+
+def _write_all(project: Path, plan: Mapping[str, File | None]) -> None:
+    """All or nothing. Whatever needs disk space happens first, out of the way; then each step is a rename."""
+    if not plan:
+        return
+    with tempfile.TemporaryDirectory(prefix=".autoresearch-apply-", dir=project) as folder, ExitStack() as undo:
+        staged = {path: Path(folder, str(number)) for number, path in enumerate(plan)}
+        for path, file in plan.items():
+            if file:
+                _stage(file, staged[path], project / path)
+
+        for path in sorted(plan, key=lambda path: plan[path] is not None):  # removals first: they may make room
+            place, saved = project / path, staged[path].with_suffix(".saved")
+            if plan[path] and not is_folder(place) and os.path.lexists(place):
+                undo.callback(saved.replace, place)  # the file is replaced in one step, so it is never missing
+            elif os.path.lexists(place):
+                place.rename(saved)
+                undo.callback(saved.rename, place)
+            if plan[path]:
+                _put(staged[path], place, undo, is_new=not os.path.lexists(place))
+        undo.pop_all()
+
+    for path in plan:
+        with suppress(OSError):  # as git does, drop the folders that are now empty
+            for parent in parents(path):
+                (project / parent).rmdir()
+
+
+def _stage(file: File, draft: Path, place: Path) -> None:
+    create_file(draft, file)
+    if os.path.lexists(place) and not is_folder(place):
+        shutil.copy2(place, draft.with_suffix(".saved"), follow_symlinks=False)
+    if file.mode != LINK and place.is_file() and not place.is_symlink():
+        _keep_access(draft, place.stat(), executable=file.mode == EXECUTABLE)
+    if file.mode != LINK:
+        with draft.open("rb") as handle:
+            os.fsync(handle.fileno())
+
+
+def _keep_access(draft: Path, was: os.stat_result, *, executable: bool) -> None:
+    mode = stat.S_IMODE(was.st_mode)
+    if executable != bool(mode & stat.S_IXUSR):
+        mode = mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
+    with suppress(PermissionError):  # only root may give a file away
+        os.chown(draft, was.st_uid, was.st_gid)
+    draft.chmod(mode)
+
+
+def _put(draft: Path, place: Path, undo: ExitStack, *, is_new: bool) -> None:
+    for parent in reversed(place.parents):
+        if not parent.exists():
+            parent.mkdir()
+            undo.callback(parent.rmdir)
+    draft.replace(place)
+    if is_new:
+        undo.callback(place.unlink)

@@ -1,0 +1,105 @@
+"""The user's folder as a tree. Nothing here writes to the folder."""
+
+import os
+from pathlib import Path
+
+from autoresearch.model.config import Task
+from autoresearch.model.errors import UsageError
+from autoresearch.model.records import Snapshot
+from autoresearch.rules.paths import (
+    edit_matcher,
+    is_output,
+    leads_out,
+    listed,
+    parents,
+    printable,
+    stems,
+    within,
+)
+from autoresearch.store.additions import Additions
+from autoresearch.store.files import LINK, File, read_file
+from autoresearch.store.hidden import find_hidden
+from autoresearch.store.objects import EMPTY
+from autoresearch.store.survey import Found, survey
+from autoresearch.store.trees import Trees
+
+MAX_RULES = 1_000  # of each kind: every input, hidden path and secret is a rule for the sandbox
+
+
+def take_snapshot(project: Path, task: Task, trees: Trees) -> Snapshot:
+    project = project.resolve()
+    hidden = find_hidden(project, task.hidden)
+    found = survey(project, task, hidden)
+    _check_edit(task, found, hidden)
+    return Snapshot(
+        inputs=_rules("ignored or large", found.inputs),
+        hidden=_rules("hidden", hidden + found.hidden),
+        secrets=_rules("secret", found.secrets),
+        outputs=tuple(sorted(path for path in found.outputs if printable(path) == path)),
+        tree=trees.update(EMPTY, found.files, lambda path: read_users(project, path)),
+    )
+
+
+def folder_edit(project: Path, task: Task, trees: Trees, snapshot: Snapshot) -> str:
+    """The tree of the user's folder now: the snapshot's files as they stand, and any new editable ones."""
+    project = project.resolve()
+    may_edit, additions = edit_matcher(task.edit), Additions(snapshot, task.edit, task.cache)
+    hidden = [*snapshot.hidden, *find_hidden(project, task.hidden)]
+    known = {path: entry for path, _, entry in trees.changes(EMPTY, snapshot.tree) if entry}
+    folders = {parent for path in known for parent in parents(path)}
+    linked = {folder for folder in folders if (project / folder).is_symlink()}
+    new = [
+        path
+        for path in survey(project, task, hidden).files.keys() - known.keys()
+        if additions.may_be(path)
+        and all(each in folders or additions.may_hold(project, each) for each in parents(path))
+    ]
+
+    def current(path: str) -> File | None:
+        file = None if within(path, linked) else read_users(project, path)
+        if path not in known:
+            return file if additions.accepts(path, file) else None
+        before = trees.load(known[path])
+        is_code = may_edit(path) or path not in ("autoresearch.toml", os.path.normpath(task.brief))
+        is_written = is_output(path) or any(is_output(f"{parent}/") for parent in parents(path))
+        return file if is_code and (may_edit(path) or not is_written) and not before.is_compiled else before
+
+    return trees.update(snapshot.tree, [*known, *new], current)
+
+
+def read_users(project: Path, path: str) -> File | None:
+    """A file of the user's. A link that comes back into the project is made relative, so that it stays in a copy."""
+    place = project / path
+    try:
+        file = read_file(place)
+    except OSError as error:
+        raise UsageError(f"Cannot read {printable(str(place))}: {error.strerror}.") from None
+    if file and file.mode == LINK and leads_out(path, os.fsdecode(file.data)):
+        target = Path(os.path.realpath(place))
+        if target.is_relative_to(project):
+            return File(LINK, os.fsencode(os.path.relpath(target, place.parent)))
+    return file
+
+
+def _check_edit(task: Task, found: Found, hidden: list[str]) -> None:
+    if both := sorted(path for path in stems(task.edit) if within(path, hidden)):
+        raise UsageError(f"{listed(both)} is in both task.edit and task.hidden. Take it out of one.")
+    if not any(map(edit_matcher(task.edit), found.files)):
+        sources = sorted(found.files, key=lambda path: (path.startswith("."), path.count("/"), path))
+        raise UsageError(
+            f"task.edit matches no file that can be edited: {', '.join(task.edit)}. "
+            f"Paths start at the project's folder, which has {listed(sources) or 'no files'}."
+        )
+
+
+def _rules(kind: str, paths: list[str]) -> tuple[str, ...]:
+    if len(paths) > MAX_RULES:
+        raise UsageError(
+            f"The project has {len(paths):,} separate {kind} paths ({listed(paths)}), and the limit is {MAX_RULES:,}. "
+            "Move them into a folder of their own, which counts as one."
+        )
+    if odd := [path for path in paths if printable(path) != path]:
+        raise UsageError(
+            f"The name of this {kind} path is not UTF-8, so it cannot be recorded: {listed(odd)}. Rename it."
+        )
+    return tuple(sorted(set(paths)))

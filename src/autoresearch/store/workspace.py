@@ -1,0 +1,184 @@
+"""A scratch copy of the project, moved from tree to tree by what differs."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from autoresearch.model.records import Snapshot
+from autoresearch.rules.paths import leads_out, matcher, parents, stem, within
+from autoresearch.store.additions import Additions
+from autoresearch.store.files import LINK, File, create_file, is_folder, read_file, remove, writing
+from autoresearch.store.objects import EMPTY
+from autoresearch.store.trees import Trees
+
+_SECOND = 1_000_000_000
+_LONG_AGO = 946_684_800 * _SECOND  # the year 2000
+_MAX_DEPTH = 40  # how far a new folder is searched, for an edit or for cached files
+
+
+class Workspace:
+    def __init__(
+        self, trees: Trees, snapshot: Snapshot, folder: Path, input_root: Path, cache: Sequence[str] = ()
+    ) -> None:
+        self.folder = folder
+        self._trees = trees
+        self._snapshot = snapshot
+        self._cache = tuple(cache)
+        self._is_cached = matcher(cache)
+        inputs = {path for path in snapshot.inputs if not path.startswith("/")}
+        self._links = {
+            path: File(LINK, bytes(input_root / path)) for path in inputs if inputs.isdisjoint(parents(path))
+        }
+        cache_folders = [stem(each) for each in cache if each.removeprefix("./") == f"{stem(each)}/"]
+        self._blank = [
+            path
+            for path in (*snapshot.outputs, *cache_folders)
+            if not within(path, inputs) and not path.startswith(("~", "../"))
+        ]
+        self._tree = EMPTY
+        self._stamps: dict[str, int | None] = dict.fromkeys(self._links)  # each file that belongs here, as last seen
+        self._recent: set[str] = set()  # stamped within the clock's tick, so a change might not show in the stamp
+        self._folders = self._needed_folders()
+
+    def reset(self, tree: str) -> None:
+        """Make the folder hold this tree, links to the inputs, empty outputs and the cache, and nothing else."""
+        self._aim_at(tree)
+        with writing(self.folder):
+            if not is_folder(self.folder):
+                remove(self.folder)
+                self.folder.mkdir(parents=True)
+            changed, strays, missing_folders = self._compare()
+            for path in strays:
+                self._sweep(path)
+            for path in sorted(missing_folders):
+                remove(self.folder / path)
+                (self.folder / path).mkdir()
+            seen = {path: (self.folder / path).lstat() for path in self._recent - changed}
+            seen |= {path: self._write(path) for path in changed}
+        self._stamps |= {path: _stamp(found) for path, found in seen.items()}
+        self._recent = {path for path, found in seen.items() if _is_recent(found)}
+
+    def capture(self, edit: Sequence[str]) -> str:
+        """The tree now in the folder. New files outside `edit` are dropped; any other change is left for review."""
+        if not is_folder(self.folder):
+            return EMPTY
+        additions = Additions(self._snapshot, edit, self._cache)
+        with writing(self.folder):
+            changed, strays, missing_folders = self._compare()
+            files = {
+                path: None if within(path, missing_folders) else self._read(path)
+                for path in changed - self._links.keys()
+            }
+            replaced = [path for path in files if is_folder(self.folder / path) and not within(path, missing_folders)]
+            for path in (*strays, *replaced):
+                files |= self._new_files(path, additions)
+        return self._trees.update(self._tree, files, files.__getitem__)
+
+    def _aim_at(self, tree: str) -> None:
+        changes = list(self._trees.changes(self._tree, tree))
+        for path, _, new in changes:
+            self._recent.discard(path)
+            if new or path in self._links:
+                self._stamps[path] = None
+            else:
+                del self._stamps[path]
+        self._tree = tree
+        if not all(change.old and change.new for change in changes):
+            self._folders = self._needed_folders()
+
+    def _needed_folders(self) -> set[str]:
+        innermost = {path.rpartition("/")[0] for path in self._stamps}.union(self._blank) - {""}
+        folders = innermost.union(*map(parents, innermost))
+        return {folder for folder in folders if not any(path in self._stamps for path in (folder, *parents(folder)))}
+
+    def _compare(self) -> tuple[set[str], list[str], set[str]]:
+        """The files that are changed or gone, the paths that do not belong, and the folders that are gone."""
+        stamps, intact, strays, missing = self._stamps, set(), [], set(self._folders)
+        prefixes = [""]
+        for prefix in prefixes:
+            for entry in _scan(f"{self.folder}/{prefix}"):
+                path = prefix + entry.name
+                if path in stamps:
+                    if stamps[path] == _stamp(entry.stat(follow_symlinks=False)):
+                        intact.add(path)
+                elif path in missing and entry.is_dir(follow_symlinks=False):
+                    missing.remove(path)
+                    prefixes.append(f"{path}/")
+                else:
+                    strays.append(path)
+        intact -= {path for path in self._recent & intact if self._read(path) != self._wanted(path)}
+        return stamps.keys() - intact, strays, missing
+
+    def _wanted(self, path: str) -> File:
+        return self._trees.file(self._tree, path) or self._links[path]
+
+    def _read(self, path: str) -> File | None:
+        try:
+            return read_file(self.folder / path)
+        except PermissionError:
+            (self.folder / path).chmod(0o600)
+            return read_file(self.folder / path)
+
+    def _write(self, path: str) -> os.stat_result:
+        place, file = self.folder / path, self._wanted(path)
+        remove(place)
+        create_file(place, file)
+        # The file system's own clock is coarse: by it, this file might be no newer than a binary built just before.
+        # A binary that came with the project must look older than its sources, or no edit would ever be built.
+        modified = _LONG_AGO if file.is_compiled else time.time_ns()
+        os.utime(place, ns=(modified, modified), follow_symlinks=False)
+        return place.lstat()
+
+    def _sweep(self, path: str) -> bool:
+        """Remove a stray path, except for what is cached in it. True if anything is left."""
+        place = self.folder / path
+        if self._is_cached(f"{path}/" if is_folder(place) else path):
+            return True
+        if self._cache and is_folder(place) and path.count("/") < _MAX_DEPTH:
+            kept = [self._sweep(f"{path}/{name}") for name in _names(place)]
+            if any(kept):
+                return True
+        remove(place)
+        return False
+
+    def _new_files(self, path: str, additions: Additions) -> dict[str, File | None]:
+        place = self.folder / path
+        files: dict[str, File | None] = {}
+        if is_folder(place):
+            if path.count("/") < _MAX_DEPTH and additions.may_hold(self.folder, path):
+                for name in _names(place):
+                    files |= self._new_files(f"{path}/{name}", additions)
+        elif place.is_symlink() and leads_out(path, str(place.readlink())):
+            if additions.is_free(path):
+                files[path] = self._read(path)  # for review to refuse
+        elif additions.may_be(path) and additions.accepts(path, file := self._read(path)):
+            files[path] = file
+        return files
+
+
+def _scan(folder: str) -> Iterator[os.DirEntry[str]]:
+    """A folder's entries, even if a task locked it. Opened by descriptor, which makes each `stat` cheaper."""
+    if os.lstat(folder).st_mode & stat.S_IRWXU != stat.S_IRWXU:
+        Path(folder).chmod(0o755)
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as entries:
+            yield from entries
+    finally:
+        os.close(descriptor)
+
+
+def _names(folder: Path) -> list[str]:
+    return [entry.name for entry in _scan(str(folder))]
+
+
+def _stamp(found: os.stat_result) -> int:
+    """Changes with any write: a task can put back a file's size and mtime, but not its ctime."""
+    return hash((found.st_ctime_ns, found.st_mtime_ns, found.st_ino, found.st_size, found.st_mode))
+
+
+def _is_recent(found: os.stat_result) -> bool:
+    tick = _SECOND // 50 if found.st_ctime_ns % _SECOND else 2 * _SECOND  # some file systems count whole seconds
+    return time.time_ns() - found.st_ctime_ns < tick
