@@ -46,9 +46,9 @@ class Footer:
     def begun(self) -> bool:
         return self._frame is not None
 
-    def follow(self, event: ev.Event | ev.Progress, state: RunState, now: float) -> None:
+    def follow(self, event: ev.Event | ev.Progress, state: RunState) -> None:
         if isinstance(event, ev.Progress):
-            self._stages[event.evaluation] = (event, now - event.seconds)
+            self._stages[event.evaluation] = (event, time.time() - event.seconds)
         elif isinstance(event, ev.EvaluationFinished):
             self._stages.pop(event.evaluation, None)
         left = seconds_left(state)

@@ -1,7 +1,6 @@
 """A run as it happens: a line for each thing decided and, on a terminal, a footer with the work in flight."""
 
 import threading
-import time
 from collections import deque
 from typing import Self
 
@@ -48,7 +47,7 @@ class LiveView:
 
     def __call__(self, event: ev.Event | ev.Progress, state: RunState) -> None:
         if self._painter.is_alive():
-            self._footer.follow(event, state, time.time())
+            self._footer.follow(event, state)
             self._lines.extend(_lines(event, state))
         elif lines := _lines(event, state):
             try:

@@ -61,7 +61,7 @@ def estimate(value: float, low: float | None, high: float | None) -> tuple[str, 
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    return f"${amount:.2g}" if 0.0001 <= amount < 0.005 else f"${amount:,.2f}"
+    return f"${max(amount, 1e-6):.6f}".rstrip("0") if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
 def spend(known: float, partly_unknown: bool) -> str:

@@ -8,7 +8,11 @@ from autoresearch.views.terminal import Terminal, outcome_style
 from autoresearch.views.text import number, one_line, plain, sentence
 
 
-def verdict(state: RunState, iteration: Iteration) -> dict[str, Any]:
+RESET, STOP = "`autoresearch apply --reset`", "`autoresearch stop`"
+
+
+def verdict(state: RunState, iteration: Iteration, reset: str = RESET, stop: str = STOP) -> dict[str, Any]:
+    """`reset` and `stop` are how the reader would ask for those."""
     judged, result = iteration.verdict, iteration.result
     return {
         "iteration": iteration.number,
@@ -22,7 +26,7 @@ def verdict(state: RunState, iteration: Iteration) -> dict[str, Any]:
         "metrics": result.metrics if result else {},
         "curve": result.curve.model_dump() if result and result.curve else None,
         "log_tail": result.tail if result else "",
-        "next": _advice(state, iteration),
+        "next": _advice(state, iteration, reset, stop),
     }
 
 
@@ -41,13 +45,13 @@ def print_verdict(state: RunState, iteration: Iteration) -> None:
     if state.best:
         noise = f" One evaluation varies by about {number(state.noise, 2)}." if state.noise else ""
         terminal.print(f"Best so far: {number(state.best.value)}.{noise}")
-    terminal.print(f"Next: {_advice(state, iteration)}")
+    terminal.print(f"Next: {_advice(state, iteration, RESET, STOP)}")
 
 
-def _advice(state: RunState, iteration: Iteration) -> str:
+def _advice(state: RunState, iteration: Iteration, reset: str, stop: str) -> str:
     if iteration.start.source == "tuner":
         moved = state.best is not iteration.parent
-        return "`autoresearch apply --reset` brings the new best into your folder." if moved else "Try another edit."
+        return f"{reset} brings the new best into your folder." if moved else "Try another edit."
     if iteration.tree == state.best_tree:
-        return "Your folder holds the best code. Build on it, or end with `autoresearch stop`."
-    return "Mend this edit and try again, or go back to the best code with `autoresearch apply --reset`."
+        return f"Your folder holds the best code. Build on it, or end with {stop}."
+    return f"Mend this edit and try again, or go back to the best code with {reset}."
