@@ -4,14 +4,16 @@ import random
 
 from autoresearch.model.records import Effect
 from autoresearch.rules.greedy import GreedyRule
+from autoresearch.rules.history import History
 from autoresearch.rules.keep import Edits, Switch, Trial
-from autoresearch.rules.ledger import Ledger
+from autoresearch.rules.ledger import CLEAR, Ledger
 
-DARING = 0.7
-MOST_RETESTS = 3
-MOST_MERGES = 12
-WORTH = 0.05
-PAYS = 0.15
+DARING = 0.45  # the share of an effect's deviation by which a retest may be hopeful
+MOST_RETESTS = 3  # in one evaluation; more would blur the new edit's effect
+MOST_MERGES = 12  # tried for one evaluation, which bounds the time that a decision takes
+# What must be at stake, in typical effects:
+WORTH_A_SWITCH = 0.12
+WORTH_AN_EVALUATION = 0.2
 
 
 class EvidenceRule:
@@ -19,14 +21,9 @@ class EvidenceRule:
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
+        self._history = History()
         self._greedy = GreedyRule()
         self._ledger: Ledger | None = None
-        self._trials: dict[int, Trial] = {}
-        self._scores: dict[Edits, float] = {}  # the first of each set
-        self._tied = False
-        self._gains: dict[int, float] = {}  # of each edit over its parent
-        self._suspects: dict[int, Edits] = {}  # by new edit: what was switched when it last failed
-        self._stuck: set[int] = set()  # edits whose switching broke a run
 
     @property
     def best(self) -> int:
@@ -34,49 +31,43 @@ class EvidenceRule:
 
     @property
     def noise(self) -> float | None:
-        if self._ledger:
-            return self._ledger.noise
-        return 0.0 if self._tied else None
+        return self._ledger.noise if self._ledger else self._history.disagreement
 
     def observe(self, trial: Trial) -> None:
-        self._trials[trial.evaluation] = trial
-        self._assign_blame(trial)
+        history = self._history
+        history.add(trial)
         if self._ledger:
-            self._enter(self._ledger, trial)
-            return
-        self._greedy.observe(trial)
-        if trial.score is None:
-            return
-        parent = self._parent(trial)
-        if trial.new is not None and parent and parent.score is not None:
-            self._gains[trial.new] = trial.score - parent.score
-        earlier = self._scores.get(trial.edits)
-        if earlier is None:
-            self._scores[trial.edits] = trial.score
-        elif earlier == trial.score:
-            self._tied = True
+            self._ledger.add(trial, history.switched(trial))
+        elif history.disagreement:
+            baseline, *later = (each for each in history.trials.values() if each.score is not None)
+            self._ledger = Ledger(baseline, unit=history.disagreement)
+            for each in later:
+                self._ledger.add(each, history.switched(each))
         else:
-            self._open_ledger(abs(trial.score - earlier))
+            self._greedy.observe(trial)
 
     def helps(self, edit: int) -> bool:
         if not self._ledger:
             return self._greedy.helps(edit)
-        return edit in self._ledger.best.edits
+        # A clear winner misses the best when a better one finished first. It is kept, and the next mix carries it.
+        return edit in self._ledger.best.edits or self._ledger.certainty(edit) > CLEAR
 
     def effect(self, edit: int) -> Effect | None:
         if self._ledger:
             return self._ledger.effect(edit)
-        return Effect(mean=self._gains[edit], sd=0.0) if self._tied and edit in self._gains else None
+        gain = self._history.gains.get(edit)
+        return None if gain is None or self.noise is None else Effect(mean=gain, sd=0.0)
 
     def mix(self, edits: Edits, new: int, switch: Switch) -> None:
         if not self._ledger:
             return
+        # Where the new edit fails in a mix, running it again alone costs an evaluation.
+        worth = (WORTH_A_SWITCH + self._history.failure_rate) * self._ledger.scale
         rng = random.Random(f"{self._seed}/{new}")
-        worth = WORTH * self._ledger.scale
         options = []
         for edit, gain, deviation in self._switches(self._ledger, edits):
-            hope = gain + DARING * deviation * rng.gauss(0, 1)
-            if hope > worth and edit != new:
+            hope = gain + max(0.0, DARING * deviation * rng.gauss(0, 1))
+            if edit != new and (hope > worth or gain > CLEAR * deviation):
                 options.append((hope, gain, edit))
         retests = 0
         for _, gain, edit in sorted(options, reverse=True)[:MOST_MERGES]:
@@ -91,38 +82,13 @@ class EvidenceRule:
         if not last:
             return False
         switches = self._switches(self._ledger, self._ledger.best.edits)
-        return sum(gain for edit, gain, _ in switches if gain > 0 and switch(edit)) > PAYS * self._ledger.scale
+        gained = sum(gain for edit, gain, _ in switches if gain > 0 and switch(edit))
+        return gained > WORTH_AN_EVALUATION * self._ledger.scale
 
     def _switches(self, ledger: Ledger, edits: Edits) -> list[tuple[int, float, float]]:
-        """Each edit that may be switched in this set, with the expected gain and its deviation."""
+        """Each edit that may be switched in this set, with the gain expected of that and its deviation."""
         return [
             (edit, -mean if edit in edits else mean, deviation)
             for edit, mean, deviation in ledger.live()
-            if edit not in self._stuck
+            if edit not in self._history.stuck
         ]
-
-    def _parent(self, trial: Trial) -> Trial | None:
-        return None if trial.parent is None else self._trials.get(trial.parent)
-
-    def _switched(self, trial: Trial) -> Edits:
-        parent = self._parent(trial)
-        return (trial.edits ^ parent.edits) - {trial.new} if parent else frozenset()
-
-    def _assign_blame(self, trial: Trial) -> None:
-        """Switches are to blame for a failed combination, and for a failed mix whose new edit then runs."""
-        if trial.new is None:
-            self._stuck |= self._switched(trial) if trial.score is None else set()
-        elif trial.score is None:
-            self._suspects[trial.new] = self._switched(trial)
-        else:
-            self._stuck |= self._suspects.pop(trial.new, set())
-
-    def _open_ledger(self, unit: float) -> None:
-        baseline, *later = (trial for trial in self._trials.values() if trial.score is not None)
-        self._ledger = Ledger(baseline, self._scores[baseline.edits], unit)
-        for trial in later:
-            self._enter(self._ledger, trial)
-
-    def _enter(self, ledger: Ledger, trial: Trial) -> None:
-        if trial.score is not None:
-            ledger.add(trial, trial.score, self._switched(trial))

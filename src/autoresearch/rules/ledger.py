@@ -3,25 +3,28 @@
 import numpy as np
 
 from autoresearch.model.records import Effect
-from autoresearch.rules import belief
-from autoresearch.rules.belief import Belief, Vector
+from autoresearch.rules.belief import COMBINATION, EDIT, REPEAT, Belief, Vector
 from autoresearch.rules.keep import Edits, Trial
 
 LIVE = 40  # edits whose effects are still being learned; the others are settled
-CONTEXT = 0.5  # how much of an edit's effect may be lost or gained in other company
-HALF_LIFE = 50  # trials, after which an edit's claim to a slot has halved
+CLEAR = 2.0  # an effect this many deviations from zero is not in doubt
+CONTEXT = 0.5  # the share of its effect that an edit may lose or gain in other company
+AGEING = 0.02  # the deviations of promise that an edit loses with each newer one, when one must be settled
+LOYALTY = 0.15  # in noises: the lead that an older tree needs, so that the best does not go to and fro
+RECENT = 32  # scores from which the metric's resolution is read
 
 
 class Ledger:
-    """Works in scores; the belief sees them less the baseline's, and divided by `unit`."""
+    """Speaks in scores. The belief sees them less the baseline's and divided by `unit`, so neither matters to it."""
 
-    def __init__(self, baseline: Trial, origin: float, unit: float) -> None:
-        self._origin, self._unit = origin, unit
+    def __init__(self, baseline: Trial, unit: float) -> None:
+        assert baseline.score is not None
+        self._origin, self._unit = baseline.score, unit
         self._belief = Belief(1 + LIVE)
         self._slots: dict[int, int] = {}  # of the live edits, oldest first
         self._settled: dict[int, Effect] = {}
         self._recent = [0.0]
-        # The trees that may yet be best: a row and the sum of its settled effects each.
+        # The trees that may yet be best. Each has a row of its live edits and the sum of its settled effects.
         self._contenders = [baseline]
         self._rows = self._row(baseline.edits)[None]
         self._offsets = np.zeros(1)
@@ -51,65 +54,82 @@ class Ledger:
         slot = self._slots[edit]
         return Effect(mean=self._belief.mean[slot] * self._unit, sd=self._belief.deviation[slot] * self._unit)
 
-    def add(self, trial: Trial, score: float, switched: Edits) -> None:
-        """Learn from a scored trial, in which `switched` are the older edits that differ from its parent."""
-        is_new = trial.new is not None and self.effect(trial.new) is None
-        if trial.new is not None and is_new:
-            self._admit(trial.new)
+    def certainty(self, edit: int) -> float:
+        """An edit's effect in deviations; 0 if nothing is known of it."""
+        effect = self.effect(edit)
+        return effect.mean / effect.sd if effect and effect.sd else 0.0
+
+    def add(self, trial: Trial, switched: Edits) -> None:
+        """Learn from a trial, in which the older edits `switched` differ from its parent."""
+        if trial.score is None:
+            return
+        new = None if trial.new in self._slots or trial.new in self._settled else trial.new
+        if new is not None:
+            self._slots[new] = 1 + len(self._slots) if len(self._slots) < LIVE else self._settle()
         row = self._row(trial.edits)
         offset = sum(self._settled[edit].mean for edit in trial.edits if edit in self._settled) / self._unit
-        for edit in switched & self._slots.keys():
-            slot = self._slots[edit]
-            direction = np.zeros_like(row)
-            direction[slot], direction[0] = 1, row[slot] - 1  # the parent's value stays as it is
-            self._belief.loosen(direction, CONTEXT * self._belief.mean[slot])
+        score = (trial.score - self._origin) / self._unit
+        self._recent = [*self._recent[1 - RECENT :], score]
 
-        change = np.zeros_like(row)
-        difference = row - self._rows[self._leader]
-        if trial.new is not None and is_new:
-            change[self._slots[trial.new]], prior = 1, belief.EDIT
-        elif switched and difference.any():
-            change, prior = difference / (difference @ difference), belief.COMBINATION
-            change[0] = -change @ self._rows[self._leader]  # the best's value stays as it is
-        else:
-            prior = belief.REPEAT
-        score = (score - self._origin) / self._unit
-        self._belief.update(row, score - offset, change, prior, self._step(score))
+        self._allow_for_company(row, switched)
+        self._belief.update(row, score - offset, *self._novelty(row, new, switched), self._resolution())
 
-        if all(trial.edits != other.edits for other in self._contenders):
+        # Such a tree may beat the best on the older edits that it carried, but they will be carried again.
+        spoiled = new is not None and self.certainty(new) < -CLEAR
+        if not spoiled and all(trial.edits != other.edits for other in self._contenders):
             self._contenders.append(trial)
             self._rows, self._offsets = np.vstack([self._rows, row]), np.append(self._offsets, offset)
-        self._leader = int(np.argmax(self._rows @ self._belief.mean + self._offsets))
+        values = self._rows @ self._belief.mean + self._offsets
+        leader = int(np.argmax(values))
+        if self._contenders[leader] is trial or values[leader] - values[self._leader] > LOYALTY * self._belief.noise:
+            self._leader = leader
 
     def _row(self, edits: Edits) -> Vector:
         row = np.zeros(1 + LIVE)
         row[[0, *(slot for edit, slot in self._slots.items() if edit in edits)]] = 1
         return row
 
-    def _step(self, score: float) -> float:
+    def _allow_for_company(self, row: Vector, switched: Edits) -> None:
+        """Edits interact, so a switched one need not do what it did before. Two cures of one ill do not add up."""
+        for edit in sorted(switched & self._slots.keys()):
+            slot = self._slots[edit]
+            direction = np.zeros_like(row)
+            direction[slot], direction[0] = 1, row[slot] - 1  # the parent's value stays as it is
+            self._belief.loosen(direction, CONTEXT * self._belief.mean[slot])
+
+    def _novelty(self, row: Vector, new: int | None, switched: Edits) -> tuple[Vector, Vector]:
+        """Which effects answer for a surprise in this tree, and how large one is to be expected."""
+        change, best = np.zeros_like(row), self._rows[self._leader]
+        if new is not None:
+            change[self._slots[new]] = 1
+            return change, EDIT
+        difference = row - best
+        if not switched or not difference.any():
+            return change, REPEAT
+        change = difference / (difference @ difference)
+        change[0] = -change @ best  # the best's value stays as it is
+        return change, COMBINATION
+
+    def _resolution(self) -> float:
         """The least gap between recent scores. In a coarse metric, a tie does not mean that the noise is gone."""
-        self._recent = [*self._recent[-31:], score]
         gaps = np.diff(np.unique(self._recent))
         return float(gaps.min()) if len(gaps) else 0.0
 
-    def _admit(self, edit: int) -> None:
-        self._slots[edit] = 1 + len(self._slots) if len(self._slots) < LIVE else self._settle()
-
     def _settle(self) -> int:
-        """Close the case of the edit that is least likely to improve on the best by a switch. Returns its slot."""
-        slots = np.array(list(self._slots.values()))
-        mean, deviation = self._belief.mean[slots], self._belief.deviation[slots]
-        gain = np.where(self._rows[self._leader, slots], -mean, mean)
-        index = int(np.argmin(gain / deviation + np.arange(LIVE) / HALF_LIFE))
-        edit = list(self._slots)[index]
-        self._settled[edit] = Effect(mean=mean[index] * self._unit, sd=deviation[index] * self._unit)
-        slot = self._slots.pop(edit)
-
-        best, column = self.best, self._rows[:, slot].copy()
-        agree = column == column[self._leader]
+        """Close the case of the edit whose switching is least likely to improve on the best. Returns its slot."""
+        best, slots = self.best, list(self._slots.values())
+        gains = np.where(self._rows[self._leader, slots], -1, 1) * self._belief.mean[slots]
+        promise = gains / self._belief.deviation[slots] + AGEING * np.arange(LIVE)
+        edit = list(self._slots)[np.argmin(promise)]
+        effect = self.effect(edit)
+        assert effect is not None
+        self._settled[edit], slot = effect, self._slots.pop(edit)
         self._belief.free(slot, into_base=edit in best.edits)
+
+        stays = self._rows[:, slot] == self._rows[self._leader, slot]
+        self._offsets = (self._offsets + self._rows[:, slot] * effect.mean / self._unit)[stays]
+        self._rows = self._rows[stays]
         self._rows[:, slot] = 0
-        self._rows, self._offsets = self._rows[agree], (self._offsets + column * mean[index])[agree]
-        self._contenders = [each for each, stays in zip(self._contenders, agree, strict=True) if stays]
+        self._contenders = [each for each, agrees in zip(self._contenders, stays, strict=True) if agrees]
         self._leader = self._contenders.index(best)
         return slot

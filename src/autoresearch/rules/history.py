@@ -1,0 +1,44 @@
+"""The plain facts of the trials so far, from which the evidence rule draws its conclusions."""
+
+from autoresearch.rules.keep import Edits, Trial
+
+
+class History:
+    def __init__(self) -> None:
+        self.trials: dict[int, Trial] = {}  # by evaluation, in the order that they finished
+        self.gains: dict[int, float] = {}  # of each edit's trial over its parent
+        # The first gap between two scores of one tree: 0 while all such tie, and None before any tree has run twice.
+        self.disagreement: float | None = None
+        self.stuck: set[int] = set()  # edits whose switching merged cleanly but broke the run
+        self._scores: dict[Edits, float] = {}
+        self._suspects: dict[int, Edits] = {}  # by new edit: what was switched when it last failed
+        self._failures = 0
+
+    @property
+    def failure_rate(self) -> float:
+        return self._failures / len(self.trials)
+
+    def add(self, trial: Trial) -> None:
+        self.trials[trial.evaluation] = trial
+        if trial.score is None:
+            self._failures += 1
+            if trial.new is None:
+                self.stuck |= self.switched(trial)
+            else:
+                self._suspects[trial.new] = self.switched(trial)
+            return
+        if trial.edits in self._scores and not self.disagreement:
+            self.disagreement = abs(trial.score - self._scores[trial.edits])
+        self._scores[trial.edits] = trial.score
+        if trial.new is not None:
+            self.stuck |= self._suspects.pop(trial.new, set())  # it works alone, so the fault was theirs
+            if (parent := self._parent(trial)) and parent.score is not None:
+                self.gains[trial.new] = trial.score - parent.score
+
+    def switched(self, trial: Trial) -> Edits:
+        """The older edits in which a trial differs from its parent."""
+        parent = self._parent(trial)
+        return (trial.edits ^ parent.edits) - {trial.new} if parent else frozenset()
+
+    def _parent(self, trial: Trial) -> Trial | None:
+        return None if trial.parent is None else self.trials.get(trial.parent)
