@@ -22,7 +22,7 @@ _REQUIRED = {  # each key's flag and question
 }
 
 
-def init_project(folder: Path, given: Mapping[str, str], ask: Ask | None) -> list[Path]:
+def init_project(folder: Path, given: Mapping[str, Any], ask: Ask | None) -> list[Path]:
     """Flags win over what a known layout says, and the rest is asked. Returns the files written."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder. Name your project's folder, or start one with --example.")
@@ -30,7 +30,7 @@ def init_project(folder: Path, given: Mapping[str, str], ask: Ask | None) -> lis
     draft = next(filter(None, (recognize(folder) for recognize in _LAYOUTS)), Draft())
     if "metric" in given and (goal := guesses.goal(given["metric"])) and "task.goal" in draft.settings:
         draft.settings["task.goal"] = goal  # the layout's goal was for another metric
-    draft.settings |= {f"task.{key}": _understood(key, text) for key, text in given.items()}
+    draft.settings |= {f"task.{key}": _understood(key, value) for key, value in given.items()}
 
     missing = [key for key in _REQUIRED if f"task.{key}" not in draft.settings]
     if ask:
@@ -47,9 +47,11 @@ def init_project(folder: Path, given: Mapping[str, str], ask: Ask | None) -> lis
     return write_new(folder, {name: text.encode() for name, text in {CONFIG: draft.toml(), **draft.files}.items()})
 
 
-def _understood(key: str, text: str) -> Any:
+def _understood(key: str, answer: str | list[str]) -> str | list[str]:
+    if isinstance(answer, list):
+        return answer
     if key == "edit":
-        return [pattern.strip() for pattern in text.split(",") if pattern.strip()]
+        return [pattern.strip() for pattern in answer.split(",") if pattern.strip()]
     if key == "goal":
-        return {"max": "maximize", "min": "minimize"}.get(text.strip().lower()[:3], text)
-    return text.strip()
+        return {"max": "maximize", "min": "minimize"}.get(answer.strip().lower()[:3], answer)
+    return answer.strip()

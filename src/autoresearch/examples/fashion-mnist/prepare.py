@@ -21,16 +21,18 @@ SHA256 = {
     "t10k-labels-idx1-ubyte.gz": "67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5",
 }
 DEBIAN = Path("/usr/share/datasets/fashion-mnist")
-NAMED = Path("original-data")  # a link to your folder: hiding a link hides what it leads to
+SOURCE = Path("original-data")  # a link to the four files' folder: hiding a link hides what it leads to
 LABELS = Path("labels")
 IMAGES = Path("data/fashion_mnist.npz")
 
 
-def remember(folder: Path) -> None:
-    if missing := [name for name in SHA256 if not (folder / name).is_file()]:
-        sys.exit(f"FASHION_MNIST_DIR names {folder}, which lacks {', '.join(missing)}.")
-    NAMED.unlink(missing_ok=True)
-    NAMED.symlink_to(folder)
+def find_source() -> Path:
+    if named := os.environ.get("FASHION_MNIST_DIR"):
+        folder = Path(named).expanduser()
+        if missing := [name for name in SHA256 if not (folder / name).is_file()]:
+            sys.exit(f"FASHION_MNIST_DIR names {folder}, which lacks {', '.join(missing)}.")
+        return folder
+    return next((folder for folder in (SOURCE, DEBIAN) if folder.is_dir()), None) or download()
 
 
 def download() -> Path:
@@ -67,16 +69,17 @@ def split(source: Path) -> None:
         test_images=test_images[test],
     )
     partial.replace(IMAGES)
-    print(f"Prepared Fashion-MNIST from {source.resolve()}")
+    print(f"Prepared Fashion-MNIST from {source}")
 
 
 def main() -> None:
     if not importlib.util.find_spec("torch"):
         sys.exit(f"This example needs PyTorch. Install autoresearch's `torch` extra for {sys.executable}.")
-    if folder := os.environ.get("FASHION_MNIST_DIR"):
-        remember(Path(folder).expanduser().resolve())
+    source = find_source().resolve()
+    SOURCE.unlink(missing_ok=True)
+    SOURCE.symlink_to(source)
     if not all(path.exists() for path in (IMAGES, LABELS / "val.npy", LABELS / "test.npy")):
-        split(next((source for source in (NAMED, DEBIAN) if source.is_dir()), None) or download())
+        split(source)
 
 
 if __name__ == "__main__":
