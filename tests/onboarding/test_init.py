@@ -8,7 +8,7 @@ from autoresearch.onboarding import guesses
 from autoresearch.onboarding.init import init_project
 from autoresearch.store.project import read_brief, read_settings
 
-FLAGS = {"run": "python go.py", "edit": "go.py", "metric": "loss", "goal": "minimize"}
+FLAGS = {"run": "python go.py", "edit": ["go.py"], "metric": "loss", "goal": "minimize"}
 
 
 def configured(folder, given=None, ask=None):
