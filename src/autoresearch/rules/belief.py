@@ -22,19 +22,19 @@ DRIFT = 0.1  # of the base between two evaluations, in noises
 REWRITE = 10.0  # a gain of this many noises may well have changed the noise itself
 # The chance that a level moves between two evaluations.
 NOISE_MOVES = 0.01
-SCALE_MOVES = 0.04
-MOVES_AFTER_REWRITE = 0.1
+SCALE_MOVES = 0.08
+RESTLESS = 5.0  # times as likely after a rewrite
 
 
-def _flow(levels: Vector) -> Vector:
+def _flow(levels: int) -> Vector:
     """How weight flows over a grid when its level moves: mostly next door, but it can go anywhere."""
-    steps = np.arange(len(levels))
+    steps = np.arange(levels)
     distance = np.abs(steps[:, None] - steps)
     arrivals = np.where(distance, 1 / np.maximum(distance, 1) ** 2, 0) / (np.pi**2 / 3)
     return np.asarray(arrivals - np.diag(arrivals.sum(axis=1)))
 
 
-_NOISE_FLOW, _SCALE_FLOW = _flow(NOISES), _flow(SCALES)
+_NOISE_FLOW, _SCALE_FLOW = _flow(len(NOISES)), _flow(len(SCALES))
 
 
 class Belief:
@@ -64,8 +64,9 @@ class Belief:
             direction[0] -= 1
             shortfall = np.maximum(self.noise**2 - NOISES**2, 0)
             self._covariances += shortfall[:, None, None] * np.outer(direction, direction)
-        self._weights += (MOVES_AFTER_REWRITE if rewritten else NOISE_MOVES) * _NOISE_FLOW @ self._weights
-        self._weights += (MOVES_AFTER_REWRITE if rewritten else SCALE_MOVES) * self._weights @ _SCALE_FLOW
+        pace = RESTLESS if rewritten else 1.0
+        self._weights += pace * NOISE_MOVES * _NOISE_FLOW @ self._weights
+        self._weights += pace * SCALE_MOVES * self._weights @ _SCALE_FLOW
 
     def loosen(self, direction: Vector, deviation: float) -> None:
         """Allow for an unknown move of about this size."""

@@ -10,7 +10,7 @@ LIVE = 40  # edits whose effects are still being learned; the others are settled
 CLEAR = 2.0  # an effect this many deviations from zero is not in doubt
 CONTEXT = 0.5  # the share of its effect that an edit may lose or gain in other company
 AGEING = 0.02  # the deviations of promise that an edit loses with each newer one, when one must be settled
-LOYALTY = 0.15  # in noises: the lead that an older tree needs, so that the best does not go to and fro
+LOYALTY = 0.25  # in noises: the lead that an older tree needs, so that the best does not go to and fro
 RECENT = 32  # scores from which the metric's resolution is read
 
 
