@@ -17,7 +17,7 @@ Scored = tuple[Point, float | None]
 
 # The share of the way, by the number of misses since the best point. The whole way escapes a local optimum.
 STRIDES = (0.45, 0.3, 0.2, 0.3, 0.12, 1.0)
-PARTNER_STRIDES = (0.3, 0.2)
+PARTNER_STRIDES = (0.4, 0.3)
 MOST_MOVED = 8  # knobs in one proposal
 BEST_SHOWN, LATEST_SHOWN = 25, 100  # the history that Optuna sees
 ATTEMPTS = 30
@@ -62,10 +62,10 @@ def _nearby(
     chosen = sorted(rng.sample(range(len(knobs)), min(MOST_MOVED, len(knobs))))
     domains = {index: knobs[index].domain for index in chosen}
     space = {str(index): _distribution(domain) for index, domain in domains.items()}
-    study = optuna.create_study(
-        direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=0, seed=rng.getrandbits(32))
-    )
-    for point, score in _shown(history) or [(best, 0.0)]:
+    # TPE needs two points to compare. Until then any direction will do: the stride still keeps the move short.
+    sampler = optuna.samplers.TPESampler(n_startup_trials=2, seed=rng.getrandbits(32))
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    for point, score in _shown(history):
         params = {str(index): domain.place(point[index]) for index, domain in domains.items()}
         study.add_trial(optuna.trial.create_trial(params=params, distributions=space, value=score))
 
@@ -77,7 +77,7 @@ def _nearby(
                 start = domain.place(best[index])
                 values[index] = domain.literal(start + reach * (target[str(index)] - start), rng.random())
             elif rng.random() < max(reach, 0.5):  # there is no part of the way between two options
-                tried = {meaning(point[index]) for point in (best, *(point for point, _ in history))}
+                tried = {meaning(best[index]), *(meaning(point[index]) for point, _ in history)}
                 untried = [option for option in domain.options if meaning(option) not in tried]
                 values[index] = rng.choice(untried) if untried else domain.options[target[str(index)]]
         yield tuple(values)

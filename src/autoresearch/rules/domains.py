@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 POWER = r"(?:2 ?\*\* ?|1 ?<< ?)"
-NUMBER = rf"(?:{POWER}\d{{1,2}}(?![\d.])|-?(?:\d+(?:_\d+)*(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
+NUMBER = rf"(?:{POWER}\d{{1,2}}(?!\.?\d)|-?(?:\d+(?:_\d+)*(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
 RESOLUTION = 1000  # about how many values of a real range are told apart
 
 
@@ -26,6 +26,10 @@ def meaning(text: str) -> float | str:
 def is_whole(text: str) -> bool:
     """Whether a literal that matches NUMBER has an integer type."""
     return not re.search("[.eE]", text)
+
+
+def _rounded(value: float, dither: float, low: float, high: float) -> int:
+    return min(max(math.floor(value + dither), round(low)), round(high))
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,10 @@ class Range:
         """A `dither` drawn from 0 to 1 rounds at random, so that a short move can still change a small integer."""
         value = self.low * (self.high / self.low) ** place if self.log else self.low + place * (self.high - self.low)
         if self.kind == "power":
-            exponent = math.floor(round(math.log2(value), 9) + dither)
+            exponent = _rounded(math.log2(value), dither, math.log2(self.low), math.log2(self.high))
             return f"{self.prefix}{exponent}" if self.prefix else str(2**exponent)
         if self.kind == "whole":
-            return str(min(max(math.floor(value + dither), int(self.low)), int(self.high)))
+            return str(_rounded(value, dither, self.low, self.high))
         spacing = (value * math.log(self.high / self.low) if self.log else self.high - self.low) / RESOLUTION
         value = min(max(round(value, -round(math.log10(spacing))), self.low), self.high)
         # YAML 1.1 takes 1e-05 for a string; with a point it is a float in every language.

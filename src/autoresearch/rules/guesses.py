@@ -14,27 +14,27 @@ def _words(alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{alternatives})s?\b")
 
 
-_ALWAYS_FIXED = _words("seed|random state|rng|budget|timeout|deadline|time limit|(?:max|train|training) time|second")
+_ALWAYS_FIXED = _words("seed|random state|rng|budget|timeout|deadline|time limit|(?:max|train|training) time|seconds")
 _EVALUATION = _words("eval|evaluation|val|valid|validation|test|holdout")
 _AMOUNT = _words("size|n|num|count|batch|batche|step|iter|token|sample|episode|example|frac|fraction|ratio|split")
 _NOT_TUNED = _words(
-    "log|print|save|checkpoint|ckpt|every|interval|worker|thread|port|rank id|vocab|classe|input|output|in|out|image"
-    "|img|seq|sequence|context|mean|std|best|total loss|version|tol|tolerance|limit"
+    "log|print|save|checkpoint|ckpt|every|interval|worker|thread|port|vocab|classe|input|output|in|out|image"
+    "|img|seq|sequence|context|mean|std|best|version|tol|tolerance|limit"
 )
 
 _LEARNING_RATE = _words("lr|learning rate|step size|eta")
 _PENALTY = _words("weight decay|wd|l1|l2|reg|regularization|penalty")
 _DROPOUT = _words("dropout|drop|smoothing")
 _MOMENTUM = _words("momentum|beta|rho|ema|discount|decay|gamma|cooling")
-_FRACTION = _words("ratio|frac|fraction|prob|probability|subsample|colsample|rate|threshold")
-_BATCH = _words("batch|batchsize|minibatch|bs")
+_FRACTION = _words("ratio|prob|probability|subsample|colsample|rate|threshold")
+_SURE_SIZE = _words("batch|batchsize|minibatch|bs|estimator|max depth|neighbor")
 _SIZE = _words(
-    "hidden|width|depth|layer|unit|neuron|channel|filter|dim|embd|embed|embedding|d model|estimator|tree|leave|leaf"
-    "|neighbor|neighbour|component|k|warmup|patience|population|beam|block size|chunk|tile|rank|aspect ratio|degree"
+    "hidden|width|depth|layer|unit|neuron|channel|filter|dim|embd|embed|embedding|d model|tree|leave|leaf"
+    "|neighbour|component|k|warmup|patience|population|beam|block size|chunk|tile|rank|aspect ratio|degree"
 )
 _COEFFICIENT = _words(
     "alpha|beta|gamma|lambda|lam|sigma|tau|c|eps|epsilon|temperature|temp|scale|weight|coef|coeff|factor|clip|noise"
-    "|margin|decay|rate|ratio|threshold|gain|strength"
+    "|margin|decay|ratio|threshold|gain|strength"
 )
 
 
@@ -53,7 +53,7 @@ def guess_knobs(path: str, text: str) -> list[Knob]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about the user's code, such as a stray backslash
             module = ast.parse(source)
-    except (SyntaxError, ValueError):  # it may be written for a newer Python than ours
+    except (SyntaxError, ValueError, RecursionError):  # it may be written for a newer Python than ours
         return []
     starts = [len(text) - len(source), *(match.end() for match in re.finditer(r"\r\n?|\n", text))]
 
@@ -96,8 +96,9 @@ def _likely_range(name: str, literal: str, declared: bool) -> Range | None:
         return None
     if is_whole(literal):
         # Inside the code a size is too often a fact about the data, like `dim=1`.
-        return _sizes(literal) if value > 0 and (_BATCH.search(words) or (declared and _SIZE.search(words))) else None
-    if declared and _words("frac|fraction").search(words) and value <= 1:
+        size = _SURE_SIZE.search(words) or (declared and (_SIZE.search(words) or _COEFFICIENT.search(words)))
+        return _sizes(literal) if size and value > 0 else None
+    if declared and "frac" in words and value <= 1:  # before the next, for FINAL_LR_FRAC
         return Range(0.0, 1.0)
     if _LEARNING_RATE.search(words) and not _MOMENTUM.search(words):
         return _around(value, 30)
@@ -109,8 +110,8 @@ def _likely_range(name: str, literal: str, declared: bool) -> Range | None:
         return Range(round(max(0.0, 1 - 5 * (1 - value)), 12), round(1 - (1 - value) / 5, 12))
     if "momentum" in words and value < 1:
         return Range(0.0, 0.95)
-    if declared and _FRACTION.search(words) and (value == 0 or 0.05 <= value <= 1):
-        return Range(0.0 if value == 0 else value / 4, 1.0)
+    if declared and _FRACTION.search(words) and value <= 1:
+        return _around(value, 10) if 0 < value < 0.05 else Range(value / 4, 1.0)
     return _around(value, 10) if declared and _COEFFICIENT.search(words) else None
 
 

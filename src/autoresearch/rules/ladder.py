@@ -65,9 +65,7 @@ def next_turn(policy: LadderPolicy, top: int, position: Position, started: int) 
     if position.backed_off is None:
         return position.step, False
     rounds, place = divmod(started - position.backed_off, ROUND)
-    if place == ROUND - 1 or top == 0:
-        return top, True
-    return top - 1 - (rounds * (ROUND - 1) + place) % top, True  # the cheaper rungs in rotation, strongest first
+    return (top if place == ROUND - 1 else max(0, top - 1 - rounds)), True  # a rung cheaper with each round
 
 
 def _on_this_ladder(policy: LadderPolicy, top: int, position: Position) -> Position:

@@ -1,5 +1,6 @@
 """Reads `# tune:` comments, in any language, and finds the value that each one marks."""
 
+import io
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -7,13 +8,14 @@ from dataclasses import dataclass
 
 from autoresearch.rules.domains import NUMBER, POWER, Choice, Knob, Range, is_whole, meaning, number
 
-_STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+_STRING = r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
+_PYTHON_TEXT = re.compile(rf"#.*|(\"\"\"|\'\'\')(?s:.*?)\1|{_STRING}")
 _MARK = re.compile(rf"{_STRING}|`[^`]*`|(?P<opener>#|//|/\*)\s*tune:")
 _RANGE = re.compile(rf"({NUMBER})\s*\.\.\s*({NUMBER})(\s+log)?")
 _OPTION = rf"""{_STRING}|[^\s|"'](?:[^|"']*[^\s|"'])?"""
 # In the shell's ${RATE:-0.1} the dash is no minus sign.
 _NUMBER_IN_CODE = re.compile(rf"(?:\$\{{\w+:?-|(?<![\w.]))(?P<value>(?>{NUMBER}))(?![xXbB][\da-fA-F]|\.\d)")
-_ASSIGNED_SCALAR = re.compile(rf"[=:]\s*(?P<value>{_STRING}|-?[\w.]+)(?=\s*(?:[,;)}}]|$))")
+_ASSIGNED_SCALAR = re.compile(rf"[=:]\s*(?P<value>{_STRING}|{NUMBER}|[\w.]+)(?=\s*(?:[,;)}}]|$))")
 # What may stand just before a value.
 _DEFAULT = re.compile(r"""\bdefault(?:_value)?\s*=\s*["']?$""")
 _ASSIGNMENT = re.compile(r"""(?:(?<![=!<>])=|:|\$\{\w+:?-|--[\w-]+\s|#\s*define\s+\w+\s)\s*["']?$""")
@@ -23,7 +25,7 @@ _NAMES = (
     re.compile(r"""([^\W\d][\w.-]*)["'\]]*\s*(?::?=|:-?)\s*["']?$"""),
     re.compile(r"""(?:--|define\s+)([\w-]+)\s+["']?$"""),
     re.compile(r"([^\W\d][\w.]*)\s*(?:=|:\s)"),
-    re.compile(r"([^\W\d][\w.]*)\W*$"),
+    re.compile(r"([^\W\d][\w.]*)[^a-zA-Z]*$"),
 )
 
 
@@ -42,9 +44,9 @@ def read_marks(path: str, text: str) -> Iterator[Knob | Mistake]:
     if "tune:" not in text:
         return
     if path.endswith(".py"):  # a docstring may speak of marks
-        text = re.sub(r"(?s)#[^\r\n]*|(\"\"\"|''').*?\1", _blank_docstring, text)
+        text = _PYTHON_TEXT.sub(_blank_docstring, text)
     offset = 0
-    for count, line in enumerate(text.splitlines(keepends=True), 1):
+    for count, line in enumerate(io.StringIO(text, newline=""), 1):
         if "tune:" in line and (parts := _split(line)):
             code, mark = parts
             try:
@@ -105,7 +107,7 @@ def _read_choice(code: str, mark: str) -> tuple[re.Match[str], Choice]:
     options = re.findall(_OPTION, mark)
     bare = [option[1:-1] if _quote(option) else option for option in options]
     words = "|".join(re.escape(word) for word in sorted(filter(None, bare), key=len, reverse=True))
-    pattern = rf"""(?<!\w)(?<!\d\.)(?P<value>(?P<quote>["']?)(?:{words})(?P=quote)|""|'')(?!\w|\.\d)"""
+    pattern = rf"""(?<!\w)(?<!\d\.)(?<!\de-)(?P<value>(?P<quote>["']?)(?:{words})(?P=quote)|""|'')(?!\w|\.\d)"""
     value = _pick(list(re.finditer(pattern, code)) or list(_ASSIGNED_SCALAR.finditer(code)), lambda _: True)
 
     # Options take the file's way of quoting, unless the mark tells `None` from "none" or a bare word would not do.

@@ -1,21 +1,31 @@
-"""When the tuner takes a turn between a model's proposals."""
+"""When the tuner takes a turn between a model's proposals. Its turns are free, but each uses up an evaluation."""
 
 from collections.abc import Sequence
 from statistics import fmean
 
 from autoresearch.model.records import Source
 
-RECENT = 4  # the turns by which each side is judged
-HOPE = 0.25
+RECENT = 6  # the turns by which each side is judged
+HOPE = 0.2  # the tuner is credited with one imagined turn, at this share of the model's average gain
+WAIT = 4  # iterations to sit out for each miss in a row
+TRIAL = 12  # iterations after which it gets a try on no merit; doubled by each miss in a row
 
 
 def tuner_due(history: Sequence[tuple[Source, float | None]], remaining: int | None) -> bool:
     """`history` is every iteration started, with its gain (None while unjudged); `remaining` is how many are left."""
-    tuner = [gain for source, gain in history if source == "tuner"]
-    if 3 * (len(tuner) + 1) > len(history) + 1 or None in tuner:
+    taken = [index for index, (source, _) in enumerate(history) if source == "tuner"]
+    tuner, model = _gains(history, "tuner"), _gains(history, "ladder")
+    if 3 * (len(taken) + 1) > len(history) + 1 or len(tuner) < len(taken) or len(model) < 2:
         return False
-    model = [gain for source, gain in history if source == "ladder" and gain is not None]
-    if len(model) < RECENT:
-        return False
-    hope = HOPE * fmean(model) / (len(tuner) + 1) ** 2
-    return fmean([gain or 0.0 for gain in tuner[-RECENT:]] or [0.0]) + hope >= fmean(model[-RECENT:])
+
+    misses = next((count for count, gain in enumerate(reversed(tuner)) if gain > 0), len(tuner))
+    waited = len(history) - 1 - max(taken, default=-1)
+    # Only a try shows what the tuner can gain. That is worth a turn where enough are left to use the answer.
+    if waited >= TRIAL * 2**misses and (remaining is None or remaining >= TRIAL):
+        return True
+    imagined = HOPE * fmean(model) / (1 + misses)
+    return waited >= WAIT * misses and fmean([imagined, *tuner[-RECENT:]]) >= fmean(model[-RECENT:])
+
+
+def _gains(history: Sequence[tuple[Source, float | None]], of: Source) -> list[float]:
+    return [gain for source, gain in history if source == of and gain is not None]
