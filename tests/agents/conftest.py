@@ -11,9 +11,11 @@ from support.mock_models import Answer, MockModels
 @pytest.fixture
 def models(tmp_path: Path) -> Iterator[MockModels]:
     """The mock provider. While it lasts, this process has none of the machine's keys or settings."""
-    with MockModels(Answer("Done.")) as models:
-        with patch.dict(os.environ, models.environment(tmp_path / "home"), clear=True):
-            yield models
+    with (
+        MockModels(Answer("Done.")) as models,
+        patch.dict(os.environ, models.environment(tmp_path / "home"), clear=True),
+    ):
+        yield models
 
 
 @pytest.fixture

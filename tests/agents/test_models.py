@@ -23,6 +23,14 @@ def lasting_fault(bench, rung=None):
     return str(caught.value)
 
 
+def split_at_cache_mark(body):
+    """An Anthropic request's blocks up to its last mark for the cache, and those after."""
+    blocks = [*body["tools"], *body["system"], *body["messages"][0]["content"]]
+    assert "cache_control" not in body and "cache_control" not in str(body["messages"][1:])
+    end = max(index for index, block in enumerate(blocks) if "cache_control" in block) + 1
+    return blocks[:end], blocks[end:]
+
+
 @every
 def test_an_edit_that_does_not_apply_goes_back_to_the_model(bench, models):
     models.steps = [use("search", text="helper"), edit("train.py", "LR = 9", "LR = 1"), FIX]
@@ -75,11 +83,12 @@ def test_the_prefix_is_stable_and_cached_for_an_hour(bench, models):
     bench.call({"effort": "max"})
     bench.call({"effort": "max"}, prompt="Something else entirely, and longer than the first.", iteration=8)
     first, second = (sent.body for sent in models.requests)
-    # The program's first block is a header for the provider, with no mark of its own for the cache.
-    assert first["system"][bench.kind == "claude" :] == second["system"][bench.kind == "claude" :]
-    assert first["tools"] == second["tools"]
-    assert first["system"][-1]["text"] == "You improve code.\n\nRaise the accuracy."
-    assert first["system"][-1]["cache_control"]["ttl"] == "1h"
+    cached, rest = split_at_cache_mark(first)
+    assert cached == split_at_cache_mark(second)[0]
+    assert cached[-1]["text"].endswith("Raise the accuracy.")
+    assert cached[-1]["cache_control"]["ttl"] == "1h"
+    assert "You improve code." in str(cached)
+    assert "LR = 0.1" in str(rest)
     assert first["output_config"]["effort"] == "max"
 
 
@@ -132,10 +141,10 @@ def test_a_rate_limit_names_its_wait_and_counts_the_spend(bench, models):
 
 @every
 def test_a_lost_connection_is_waited_out_and_its_spend_counted(bench, models):
-    models.steps = [Answer("I was about to", cut="drop")]
+    models.steps = [use("read", path="util.py"), Answer("I was about to", cut="drop")]
     with pytest.raises(TransientFault) as caught:
-        bench.call()
-    assert caught.value.cost_usd > 0
+        bench.call(PRICE)
+    assert caught.value.cost_usd >= REPLY_USD
     assert caught.value.retry_after is None
 
 

@@ -21,7 +21,7 @@ from autoresearch.agents import claude_program
 from autoresearch.agents.base import Reply, Request
 from autoresearch.agents.claude_stream import Stream
 from autoresearch.agents.spend import Meter
-from autoresearch.agents.tools import Tool, Toolbox, valid_text
+from autoresearch.agents.tools import Tool, Toolbox
 from autoresearch.model.errors import Fault, TransientFault
 
 SERVER = "project"
@@ -68,7 +68,7 @@ class _Call:
         with claude_program.hold_lifeline(folder) as lifeline:
             async with ClaudeSDKClient(self._options(folder)) as client:
                 try:
-                    await client.query(valid_text(self._request.prompt))
+                    await client.query(claude_program.prompt(self._request))
                     async for message in client.receive_response():
                         self._stream.take(message)
                 except BaseException:

@@ -3,8 +3,9 @@
 import os
 import shlex
 import sys
+from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import claude_agent_sdk
 from claude_agent_sdk import ClaudeAgentOptions
@@ -40,8 +41,8 @@ def options(request: Request, folder: Path) -> ClaudeAgentOptions:
     launcher = folder / "claude"
     launcher.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'))
     launcher.chmod(0o700)
-    prefix = folder / "system.md"  # a file, since a long brief would overflow the command line
-    prefix.write_text(valid_text(f"{request.system}\n\n{request.task}"), encoding="utf-8")
+    system = folder / "system.md"  # a file, since a long text would overflow the command line
+    system.write_text(valid_text(request.system), encoding="utf-8")
     web = list(WEB_TOOLS) if request.web else []
     return ClaudeAgentOptions(
         cli_path=launcher,
@@ -49,7 +50,7 @@ def options(request: Request, folder: Path) -> ClaudeAgentOptions:
         env=_environment(request),
         model=None if rung.model == "default" else rung.model.removeprefix("anthropic:"),
         effort=rung.effort,
-        system_prompt={"type": "file", "path": str(prefix)},
+        system_prompt={"type": "file", "path": str(system)},
         tools=web,
         allowed_tools=web,
         permission_mode="dontAsk",
@@ -62,10 +63,22 @@ def options(request: Request, folder: Path) -> ClaudeAgentOptions:
     )
 
 
+async def prompt(request: Request) -> AsyncIterator[dict[str, Any]]:
+    """The task, marked to stay cached for longer than an evaluation takes, and then what changes.
+
+    The program's own mark comes last, so every call would pay extra to cache a prompt that no other call shares.
+    """
+    blocks = [
+        {"type": "text", "text": valid_text(request.task), "cache_control": {"type": "ephemeral", "ttl": "1h"}},
+        {"type": "text", "text": valid_text(request.prompt)},
+    ]
+    yield {"type": "user", "message": {"role": "user", "content": [block for block in blocks if block["text"]]}}
+
+
 def _environment(request: Request) -> dict[str, str]:
     """What is laid over the user's environment."""
     environment = {
-        "ENABLE_PROMPT_CACHING_1H": "1",  # the default five minutes would not outlast an evaluation
+        "DISABLE_PROMPT_CACHING": "1",  # its own marks, that is: see `prompt`
         "ENABLE_TOOL_SEARCH": "false",  # finding a tool would take a turn
         "CLAUDE_CODE_MAX_RETRIES": "1",  # enough to renew a login; the engine does all other waiting
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
