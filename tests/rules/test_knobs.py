@@ -194,3 +194,9 @@ def test_a_layout_reads_only_code_that_differs_in_its_knobs():
     assert outline(turned) == outline(files)
     for other in ({"a.py": "EPOCHS = 4\nLR = 0.1"}, {"a.py": "EPOCHS = 3\nLR = 0.1 * 2"}, {"b.py": ""}, {"c.py": ""}):
         assert layout.read(files | other) is None
+
+
+@pytest.mark.parametrize("mark", ["", "  # tune: 0..1"])
+def test_values_outside_evolve_blocks_are_not_knobs(mark):
+    text = f"LR = 0.1{mark}\n# EVOLVE-BLOCK-START\nDROPOUT = 0.1{mark}\n# EVOLVE-BLOCK-END\n"
+    assert [knob.name for knob in find_knobs({"a.py": text})] == ["DROPOUT"]

@@ -92,7 +92,7 @@ def _named_values(module: ast.Module) -> Iterator[tuple[str, ast.expr | None, bo
 
 def _likely_range(name: str, literal: str, declared: bool) -> Range | None:
     words, value = _spaced(name), number(literal)
-    if off_limits(name) or _EVALUATION.search(words) or _NOT_TUNED.search(words) or not 0 <= value < 1e15:
+    if _EVALUATION.search(words) or _NOT_TUNED.search(words) or not 0 <= value < 1e15:
         return None
     if is_whole(literal):
         # Inside the code a size is too often a fact about the data, like `dim=1`.
