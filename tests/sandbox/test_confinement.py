@@ -42,6 +42,12 @@ def test_outside_paths_need_their_setting(bench, tmp_path):
     assert file.read_text() == "changed\n"
 
 
+def test_a_write_beside_the_project_does_not_land(bench):
+    ran = bench.run(overwrite(bench.project.parent / "checkpoint"))
+    assert not (bench.project.parent / "checkpoint").exists()
+    assert ran.exit.status == 0 or "sandbox.write" in ran.refusal  # bubblewrap's private /tmp takes it
+
+
 def test_inputs_are_read_only_unless_granted(bench):
     file = put(bench.project / "data" / "train.csv", "rows")
     bench.declare(inputs=("data",))
@@ -137,6 +143,22 @@ def test_a_dot_env_file_needs_its_setting(bench):
     assert "sandbox.read" in bench.run("cat .env").refusal
     bench.configure(read=(".env",))
     assert bench.run("cat .env").text == "dummy-secret"
+
+
+def test_an_output_folder_shows_its_files_when_granted(bench):
+    put(bench.project / "checkpoints/start.pt", "weights")
+    (bench.copy / "checkpoints").mkdir()
+    assert "sandbox.read" in bench.run("cat checkpoints/start.pt").refusal
+    bench.configure(read=("checkpoints/",))
+    assert bench.run("cat checkpoints/start.pt").text == "weights"
+
+
+def test_a_cloned_input_can_be_listed_without_its_history(bench):
+    put(bench.project / "vendor/library.py")
+    put(bench.project / "vendor/.git/packed")
+    bench.declare(inputs=("vendor",), secrets=("vendor/.git",))
+    assert bench.run("ls vendor/").text == "library.py"
+    assert bench.run("cat vendor/.git/packed").refusal
 
 
 def test_secrets_in_the_home_folder(bench, monkeypatch):

@@ -145,6 +145,11 @@ def test_a_failing_listener_ends_the_command(any_bench, stubborn):
     assert not stubborn.alive()
 
 
+def test_losing_the_warden_is_a_fault_and_not_a_result(make_bench):
+    with pytest.raises(Fault, match="supervises"):
+        make_bench("off").run("kill -9 $PPID; exec sleep 99")
+
+
 def test_many_at_once_keep_their_own_output(any_bench):
     async def run_all():
         return await asyncio.gather(*(any_bench.start(f"echo {number}") for number in range(16)))

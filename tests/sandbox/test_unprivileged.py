@@ -14,7 +14,7 @@ HERE = Path(__file__).resolve().parent
 
 
 def reachable_by_anyone(paths: list[Path]) -> list[str | Path]:
-    """A prefix that opens the way to these paths, in a private mount namespace. The machine's folders stay as they are."""
+    """A prefix that opens the way to these paths in a private mount namespace, changing no real folder."""
     closed = {parent for path in paths for parent in path.parents if not parent.stat().st_mode & 0o001}
     if not closed:
         return []

@@ -1,4 +1,5 @@
 """The policy that a run's settings and snapshot add up to."""
+# ruff: noqa: PTH110, PTH111
 
 import os
 from collections.abc import Iterable

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from pathlib import Path
 
 from autoresearch.model.config import SandboxSettings
@@ -74,7 +75,8 @@ class _Supervised(ABC):
 
     async def run(self, command: Command, policy: Policy, on_output: OnOutput) -> Exit:
         launch = self._prepare(command, policy)
-        self._link_granted(policy)
+        if not policy.trusted:  # in an agent's copy, a new link would count as part of its edit
+            self._link_granted(policy)
         if isinstance(command.stdin, int):
             return await self._launcher.launch(launch, command.stdin, command.stdout, on_output)
         with tempfile.TemporaryFile(dir=policy.temp) if command.stdin else Path(os.devnull).open("r+b") as stdin:
@@ -91,10 +93,14 @@ class _Supervised(ABC):
     def _link_granted(self, policy: Policy) -> None:
         """What the user grants in the project and the copy lacks, such as `.env`, shows there like an input."""
         for path in (*policy.read, *policy.write):
-            if str(path).startswith(f"{policy.project}/"):
+            if str(path).startswith(f"{policy.project}/") and path.exists():
                 place = path.relative_to(policy.project)
                 link = policy.copy / place
-                if path.exists() and not os.path.lexists(link) and link.resolve() == policy.copy.resolve() / place:
+                if os.path.realpath(link) != str(policy.copy.resolve() / place):
+                    continue  # the way leads through a link, perhaps a task's own
+                with suppress(OSError):
+                    link.rmdir()  # an output folder, which starts empty
+                with suppress(FileExistsError, NotADirectoryError, PermissionError):
                     link.parent.mkdir(parents=True, exist_ok=True)
                     link.symlink_to(self.input_root(policy.project) / place)
 

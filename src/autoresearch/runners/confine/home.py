@@ -1,17 +1,18 @@
 """What a confined process gets of the user's home folder: download caches and toolchains, never credentials."""
+# ruff: noqa: PTH100, PTH103, PTH110, PTH111, PTH112, PTH120, PTH208, PTH211
 
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-# Places are relative to the home folder, unless one of these variables moves them. The first match wins.
+# Places are relative to the home folder, unless one of these variables moves them. The last match wins.
 MOVED_BY = {
-    "HF_HUB_CACHE": ".cache/huggingface/hub",
-    "HF_DATASETS_CACHE": ".cache/huggingface/datasets",
-    "HF_HOME": ".cache/huggingface",
-    "TORCH_HOME": ".cache/torch",
     "XDG_CACHE_HOME": ".cache",
+    "TORCH_HOME": ".cache/torch",
+    "HF_HOME": ".cache/huggingface",
+    "HF_DATASETS_CACHE": ".cache/huggingface/datasets",
+    "HF_HUB_CACHE": ".cache/huggingface/hub",
     "CARGO_HOME": ".cargo",
     "RUSTUP_HOME": ".rustup",
     "GOMODCACHE": "go/pkg/mod",
@@ -19,9 +20,11 @@ MOVED_BY = {
     "SCIKIT_LEARN_DATA": "scikit_learn_data",
     "TFDS_DATA_DIR": "tensorflow_datasets",
 }
+_OURS = ".cache/autoresearch"
 _DOWNLOADS = (
+    _OURS,
     *(f".cache/huggingface/{part}" for part in ("hub", "datasets", "modules")),
-    *(f".cache/{name}" for name in ("autoresearch", "torch/hub", "clip", "whisper", "kagglehub")),
+    *(f".cache/{name}" for name in ("torch/hub", "clip", "whisper", "kagglehub")),
     *(".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository", ".keras/datasets", ".keras/models"),
     *("nltk_data", "scikit_learn_data", "tensorflow_datasets"),
 )
@@ -31,39 +34,39 @@ _CREDENTIALS = (
     *(".codex", ".env", ".netrc", ".git-credentials", ".npmrc", ".pypirc", ".local/share/keyrings"),
     *(".cache/huggingface/token", ".cache/huggingface/stored_tokens", ".cargo/credentials", ".cargo/credentials.toml"),
 )
-# Caches that the user does not have yet are made in here, so that their home folder is not littered.
-_NEW_DOWNLOADS = ".cache/autoresearch/downloads"
-
-
-def locate(place: str) -> str:
-    for variable, default in MOVED_BY.items():
-        if os.environ.get(variable) and f"{place}/".startswith(f"{default}/"):
-            return os.path.abspath(os.path.expanduser(os.environ[variable]) + place.removeprefix(default))
-    return os.path.expanduser(f"~/{place}")
 
 
 def download_caches(*, create: bool = False) -> dict[str, str]:
     """Each cache that exists: from its usual place in a home folder, to where it is."""
-    caches = {}
-    for place in _DOWNLOADS:
-        path = locate(place)
-        if not os.path.isdir(path) and not _NEW_DOWNLOADS.startswith(place):
-            path = locate(f"{_NEW_DOWNLOADS}/{place}")
+    caches = _locate(_DOWNLOADS)
+    for place, path in caches.items():
+        if place != _OURS and not os.path.isdir(path):
+            caches[place] = f"{caches[_OURS]}/downloads/{place}"  # so that the user's home folder is not littered
         if create:
             with suppress(OSError):  # a read-only home folder is no reason to stop
-                os.makedirs(path, exist_ok=True)
-        if os.path.isdir(path):
-            caches[place] = path
-    return caches
+                os.makedirs(caches[place], exist_ok=True)
+    return {place: path for place, path in caches.items() if os.path.isdir(path)}
 
 
 def tools() -> dict[str, str]:
     """Toolchains that their programs look for in the home folder, in the same form."""
-    return {place: path for place in _TOOLS if os.path.exists(path := locate(place))}
+    return {place: path for place, path in _locate(_TOOLS).items() if os.path.exists(path)}
 
 
-def credentials() -> list[str]:
-    return [path for place in _CREDENTIALS for path in {locate(place), os.path.expanduser(f"~/{place}")}]
+def credentials() -> set[str]:
+    home = os.path.expanduser("~")
+    return {*_locate(_CREDENTIALS).values(), *(f"{home}/{place}" for place in _CREDENTIALS)}
+
+
+def _locate(places: Iterable[str]) -> dict[str, str]:
+    moves = {usual: os.environ[variable] for variable, usual in MOVED_BY.items() if os.environ.get(variable)}
+    home = os.path.expanduser("~").rstrip("/")
+    paths = {place: f"{home}/{place}" for place in places}
+    for usual, moved in moves.items():
+        for place in paths:
+            if f"{place}/".startswith(f"{usual}/"):
+                paths[place] = os.path.abspath(os.path.expanduser(moved) + place.removeprefix(usual))
+    return paths
 
 
 def make_private_home(folder: Path, granted: Iterable[str]) -> None:

@@ -31,7 +31,7 @@ class Launcher:
         self._control, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-S", "-m", supervisor.__name__, scratch, *preload],
+                [sys.executable, "-SP", "-m", supervisor.__name__, scratch, *preload],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 cwd="/",

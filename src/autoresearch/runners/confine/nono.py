@@ -1,4 +1,5 @@
 """Confinement by Landlock or Seatbelt. These can only grant, so a path is hidden by granting all its neighbours."""
+# ruff: noqa: PTH110, PTH113
 
 import os
 import re
@@ -38,7 +39,9 @@ def grants(policy: Policy, view: View) -> Grants:
 
 def _may_show_names(hidden: str) -> bool:
     """Names in a hidden folder may give labels away. But Python imports nothing from a folder that it cannot list."""
-    return sys.platform == "linux" and (os.path.isfile(hidden) or bool(re.search("/(site|dist)-packages/", hidden)))
+    return sys.platform == "linux" and (
+        os.path.isfile(hidden) or bool(re.search(r"/(site|dist)-packages/|/\.git$", hidden))
+    )
 
 
 def _pieces(rules: Rules) -> Iterator[tuple[str, Access]]:
