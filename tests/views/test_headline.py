@@ -9,7 +9,7 @@ def test_the_headline_is_the_final_measurement_and_not_the_search_value():
     state = short_run().end(value=0.92, low=0.915, high=0.925, baseline=0.801).state
     assert str(headline(state)) == "val_accuracy: 0.801 -> 0.920 (95% interval 0.915 to 0.925)"
     assert cautions(state) == []
-    assert "During the search the same code scored 0.93." in evidence(state)
+    assert "In the search the same code scored 0.93." in evidence(state)
 
 
 def test_a_test_score_leads_and_is_set_against_the_baselines():

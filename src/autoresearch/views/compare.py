@@ -100,7 +100,8 @@ def _run(state: RunState, basis: Basis) -> Row:
 
 def _summary(comparison: Comparison) -> dict[str, Any]:
     def group(entry: Entry) -> dict[str, Any]:
-        value, (low, high) = (entry.score.value, entry.score.interval) if entry.score else (None, (None, None))
+        low, high = entry.score.interval if entry.score else (None, None)
+        value = entry.score.value if entry.score else None
         return {"name": entry.name, "runs": [run.name for run in entry.runs], "value": value, "low": low, "high": high}
 
     return {

@@ -100,5 +100,5 @@ def _print_outcome(terminal: Terminal, folder: RunFolder, state: RunState) -> No
     if folder.report.is_file():
         terminal.print(Text.assemble(("Report: ", "dim"), plain(str(folder.report))), soft_wrap=True)
     for label, step in zip(("Next:   ", "Or:     "), next_steps(state), strict=False):
-        line = Text.assemble((label, "dim"), (step.command, "bold cyan"), (f"  # {step.purpose}", "dim"))
-        terminal.print(line, soft_wrap=True)
+        command = Text.assemble((label, "dim"), (step.command, "bold cyan"), (f"  # {step.purpose}", "dim"))
+        terminal.print(command, soft_wrap=True)

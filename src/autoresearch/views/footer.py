@@ -90,7 +90,8 @@ class Footer:
                 Text(format_duration(int(elapsed)), "dim"),
                 number(work.value),
             )
-        left = f"  about {format_duration(round(frame.ends_at - now))} left" if (frame.ends_at or 0) > now + 1 else ""
+        seconds = (frame.ends_at or now) - now
+        left = f"  about {format_duration(round(seconds))} left" if seconds > 1 else ""
         return Group("", grid, Text.assemble((frame.totals, "bold"), (left, "dim")))
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from autoresearch.model.records import Final
 from autoresearch.model.state import RunState
 from autoresearch.model.units import format_duration
 from autoresearch.views.text import count, estimate, number, one_line, sentence, signed, spend
@@ -112,18 +113,24 @@ def evidence(state: RunState) -> list[str]:
     """How the headline was measured."""
     final, lines = state.final, []
     if final and state.best:
+        if final.note and not _in_doubt(state, final):
+            lines.append(sentence(final.note))
         lines.append(f"The result is {headline(state).basis}.")
         value, interval = estimate(final.value, final.low, final.high)
         if final.test is not None and final.baseline_test is None and changed(state):
             lines.append(f"On the test split it scored {number(final.test)}; the baseline has no test score.")
         elif final.test is not None and changed(state):
             baseline = estimate(final.baseline, final.low, final.high)[0]
-            lines.append(f"On the validation split: {baseline} -> {value}" + (f" ({interval})." if interval else "."))
+            lines.append(f"On validation: {baseline} -> {value}" + (f" ({interval})." if interval else "."))
         if changed(state):
-            lines.append(f"During the search the same code scored {number(state.best.value)}.")
+            lines.append(f"In the search the same code scored {number(state.best.value)}.")
     if state.noise:
-        lines.append(f"One evaluation varies by about {number(state.noise, 2)} (standard deviation).")
+        lines.append(f"The search put the noise of one evaluation at {number(state.noise, 2)} (sd).")
     return lines
+
+
+def _in_doubt(state: RunState, final: Final) -> bool:
+    return (changed(state) and not final.established) or final.runs < state.config.search.final_runs
 
 
 def cautions(state: RunState) -> list[str]:
@@ -131,9 +138,7 @@ def cautions(state: RunState) -> list[str]:
     final, lines = state.final, []
     if changed(state) and not final:
         lines.append("The best value is a search value, not measured afresh, so it is likely flattering.")
-    if changed(state) and final and not final.established:
-        lines.append("The gain is not established: it may be noise.")
-    if final and final.note:
+    if final and final.note and _in_doubt(state, final):
         lines.append(sentence(final.note))
     if state.sandbox == "off":
         lines.append("The sandbox was off, so an edit could read hidden files and change the scorer.")

@@ -52,7 +52,7 @@ class LiveView:
         elif lines := _lines(event, state):
             try:
                 print(*lines, sep="\n", flush=True)
-            except BrokenPipeError:
+            except OSError:  # the reader has left, or the terminal has hung up
                 self._terminal.on_broken_pipe()
 
     def _paint(self) -> None:
@@ -66,11 +66,8 @@ class LiveView:
 
     def _flush(self) -> None:
         lines = [self._lines.popleft() for _ in range(len(self._lines))]
-        for line in lines:
-            if line.no_wrap:
-                line.truncate(self._terminal.width, overflow="ellipsis")
         if lines:
-            self._terminal.print(Text("\n").join(lines))
+            self._terminal.print(Text("\n").join(self._terminal.fit(line) if line.no_wrap else line for line in lines))
 
 
 def _lines(event: ev.Event | ev.Progress, state: RunState) -> list[Text]:
@@ -91,7 +88,7 @@ def _lines(event: ev.Event | ev.Progress, state: RunState) -> list[Text]:
         case ev.Steered():
             return [_aside(f"Your note: {event.text}", "cyan")]
         case ev.Noticed():
-            return [Text(plain(event.text), "yellow")]
+            return [Text(plain(event.text), "yellow" if state.evaluations else "")]
         case ev.SearchEnded():
             return [_aside(f"The search ended: {event.reason}", "dim")]
     return []
@@ -116,7 +113,7 @@ def _unjudged(state: RunState, evaluation: Evaluation) -> list[Text]:
         "repeat": "again, to learn the noise",
         "combine": "known edits together",
     }.get(purpose, "measured afresh" if result.test is None else f"test split: {number(result.test)}")
-    outcome = Text(result.failure or "", "red")
+    outcome = Text(result.failure, outcome_style(result.failure)) if result.failure else Text()
     return [_row(state, "", _UNJUDGED[purpose], outcome, result.value, one_line(result.reason) or words)]
 
 

@@ -61,7 +61,8 @@ def progress_chart(state: RunState) -> Chart | None:
     """None until there is a baseline."""
     if not state.baseline:
         return None
-    points, best = [], []
+    points: list[Point] = []
+    best: list[tuple[Place, float]] = []
     leader, changes, furthest = state.baseline, 0, -1
     for evaluation, following in zip(state.measured, [*state.measured[1:], None], strict=True):
         own = evaluation.start.iteration

@@ -22,7 +22,9 @@ _BOOKKEEPING = re.compile(
     r"|#|n|no|id|index|row|run|step|date|time_?stamp|branch|tag|name|seed|unnamed.*"
     r"|(git_)?(commit|hash|sha|iter|iteration|exp|experiment|trial|run)(_(id|hash|sha|num|no|number))?"
 )
-_RESOURCE = re.compile(r".*(mem|vram|param|cost|duration|elapsed).*")
+_RESOURCE = re.compile(r"(peak_)?(mem|memory|vram)_[gm]b")
+# Loose, so that a metric written oddly gets a message and is not passed over for the next column.
+_LIKE_A_NUMBER = re.compile(r"[^\w\s]?[\d.,' ]*\d([eE][-+]?\d+)?\D*")
 _OUTCOMES: dict[str, Outcome] = {
     **dict.fromkeys(("keep", "kept", "baseline", "accept", "accepted"), "keep"),
     **dict.fromkeys(("discard", "discarded", "revert", "reverted", "reject", "rejected"), "discard"),
@@ -51,7 +53,7 @@ def read_results(path: Path) -> ImportedRun:
         place
         for place, key in enumerate(keys)
         if place not in (status, words) and not _BOOKKEEPING.fullmatch(key)
-        if any(re.fullmatch(r"[-+\u2212]?[\d.,' ]*\d([eE][-+]?\d+)?\s*%?", cells[place]) for cells in scored)
+        if any(_LIKE_A_NUMBER.fullmatch(cells[place]) for cells in scored)
     ]
     if not numeric:
         raise UsageError(f"{path} has no kept row with a number in it. Its first row should be the baseline.")

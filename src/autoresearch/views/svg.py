@@ -13,20 +13,22 @@ from autoresearch.views.text import number
 
 WIDTH, HEIGHT = 880, 440
 LEFT, RIGHT, TOP, BOTTOM = 70, 864, 64, 368
-_LETTER, _LINE = 6.1, 14  # the room that a label takes
+_LETTER, _LINE = 6.2, 13  # the room that a label takes
 
 
 class _Label(NamedTuple):
     text: str
     x: float
-    y: float
+    y: float  # of its middle
+    anchored_at_end: bool = False  # the font is the reader's, so the other end is only a guess
 
     @property
     def end(self) -> float:
         return self.x + _LETTER * len(self.text)
 
     def touches(self, other: "_Label") -> bool:
-        return abs(self.y - other.y) < _LINE and self.x < other.end + 4 and other.x < self.end + 4
+        reach = _LINE if other.text else _LINE - 4
+        return abs(self.y - other.y) < reach and self.x < other.end + 4 and other.x < self.end + 4
 
 
 class _Plot:
@@ -49,14 +51,17 @@ class _Plot:
         return [f"{x},{y}" for (left, y), (right, _) in pairwise([*corners, corners[-1]]) for x in (left, right)]
 
     def labels(self) -> list[_Label]:
-        """On the better side of each keep, where the chart is empty. The small gains give way to the large."""
+        """Each takes the first free place that is off the best line. The small gains give way to the large."""
+        points = [_Label("", self.x(point.place.iteration), self.y(point.value)) for point in self.chart.points]
         placed: list[_Label] = []
         for index, text in self.chart.labels:
-            point = self.chart.points[index]
-            x, y = self.x(point.place.iteration), self.y(point.value) + (-10 if self.chart.sign > 0 else 18)
-            for words in (text, text.split()[0]):
-                label = _Label(words, round(max(LEFT + 4, x + 4 - _LETTER * len(words)), 1), y)
-                if not any(map(label.touches, placed)):
+            (_, x, y, _), short, rise = points[index], text.split()[0], _LINE * self.chart.sign
+            for label in (
+                _Label(text, x + 4 - _LETTER * len(text), y - rise, True),
+                _Label(text, x + 6, y + rise),
+                _Label(short, x + 4 - _LETTER * len(short), y - rise, True),
+            ):
+                if label.x >= LEFT and label.end <= RIGHT and not any(map(label.touches, placed + points)):
                     placed.append(label)
                     break
         return placed
@@ -65,7 +70,7 @@ class _Plot:
         entries, x = [], float(LEFT)
         for group in dict.fromkeys(point.group for point in self.chart.points):
             entries.append(_Label(group, x + 14, HEIGHT - 14))
-            x = entries[-1].end + 22
+            x = entries[-1].end + 26
         return entries
 
 

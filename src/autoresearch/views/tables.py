@@ -1,7 +1,7 @@
 """A run's tables, computed once for the terminal, Markdown and HTML. Every cell is plain text on one line."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal, NamedTuple
@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from autoresearch.model.state import Call, Iteration, RunState
 from autoresearch.model.units import format_duration
 from autoresearch.views.headline import ImportedRun
-from autoresearch.views.text import dollars, estimate, number, one_line, sentence, signed, title, total
+from autoresearch.views.text import aligned, dollars, estimate, one_line, sentence, signed, title, total
 
 Kind = Literal["iteration", "outcome", "rung", "value", "number", "word", "prose"]
 Row = tuple[str, ...]
@@ -44,7 +44,7 @@ def describe(iteration: Iteration) -> str:
     return idea
 
 
-def iterations(state: RunState, which: Iterable[Iteration]) -> Table:
+def iterations(state: RunState, which: Sequence[Iteration]) -> Table:
     columns: list[tuple[str, Kind]] = [
         ("Iter", "iteration"),
         ("Step", "number"),
@@ -55,6 +55,7 @@ def iterations(state: RunState, which: Iterable[Iteration]) -> Table:
         ("Cost", "number"),
         ("Edit", "prose"),
     ]
+    values = aligned(each.verdict.value if each.verdict else None for each in which)
     unjudged = "running" if state.status == "running" else "unfinished"
     rows = [
         (
@@ -62,12 +63,12 @@ def iterations(state: RunState, which: Iterable[Iteration]) -> Table:
             str(each.start.step),
             one_line(each.label),
             each.verdict.outcome if each.verdict else unjudged,
-            number(each.verdict.value) if each.verdict else "",
+            value,
             str(each.verdict.streak) if each.verdict else "",
             dollars(each.cost_usd),
             describe(each),
         )
-        for each in which
+        for each, value in zip(which, values, strict=True)
     ]
     table = Table("Results by iteration", columns, rows)
     return table.without("Step", "Model", "Streak", "Cost") if isinstance(state, ImportedRun) else table
@@ -85,7 +86,7 @@ def gain(state: RunState, iteration: Iteration) -> Gain | None:
 
 def gain_cells(found: Gain) -> tuple[str, str]:
     mean, interval = estimate(*found)
-    return ("+" * (found.mean > 0) + mean, interval) if interval else (signed(found.mean), "")
+    return ("+" * (float(mean) > 0) + mean, interval) if interval else (signed(found.mean), "")
 
 
 def mattered(state: RunState, most: int | None = None) -> Table:

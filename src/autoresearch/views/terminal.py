@@ -1,9 +1,11 @@
 """How views draw on a terminal. Nothing printed is ever read as Rich markup."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
@@ -12,7 +14,7 @@ from autoresearch.views.tables import Table
 
 _OUTCOME_STYLES = {"keep": "bold green", "discard": "dim", "no_change": "dim", "running": "cyan", "unfinished": "dim"}
 _DIFF_STYLES = {"+++ ": "bold", "--- ": "bold", "+": "green", "-": "red", "@@": "cyan", "diff ": "dim", "index ": "dim"}
-_PIPED_WIDTH = 120
+_WIDEST = 24  # columns for one cell
 
 
 class Terminal(Console):
@@ -20,8 +22,9 @@ class Terminal(Console):
 
     def __init__(self) -> None:
         super().__init__(markup=False, highlight=False, emoji=False)
-        if not self.is_terminal:
-            self.soft_wrap, self.width = True, _PIPED_WIDTH
+        self.soft_wrap = not self.is_terminal
+        if isinstance(sys.stdout, io.TextIOWrapper):  # an agent's words must not end a run in a Latin-1 locale
+            sys.stdout.reconfigure(errors="replace")
 
     def on_broken_pipe(self) -> None:
         """Go quiet, where Rich would exit: a reader that leaves must not end a run."""
@@ -32,18 +35,25 @@ class Terminal(Console):
         self.print(f"\n{text}", style="bold")
 
     def table(self, table: Table) -> None:
-        grid = Grid(box=None, pad_edge=False, header_style="dim", expand=True)
-        for name, kind in table.columns:
-            justify = "right" if kind in ("iteration", "number") else "left"
-            if kind == "prose":
-                grid.add_column(Text(name), ratio=1, no_wrap=True)
-            else:
-                grid.add_column(Text(name), justify=justify, no_wrap=True, max_width=22)  # type: ignore[arg-type]
-        for row in table.rows:
-            cells = zip(row, table.columns, strict=True)
-            grid.add_row(*(Text(cell, outcome_style(cell) if kind == "outcome" else "") for cell, (_, kind) in cells))
+        """On a terminal, a row that is too long loses the end of its last cell."""
+        names, kinds = zip(*table.columns, strict=True)
+        widths = [min(_WIDEST, max(map(cell_len, column))) for column in zip(names, *table.rows, strict=True)]
         self.heading(table.title)
-        self.print(grid, soft_wrap=False)
+        for row in (names, *table.rows):
+            cells = [
+                Text(cell, outcome_style(cell) if kind == "outcome" else "")
+                for cell, kind in zip(row, kinds, strict=True)
+            ]
+            for cell, kind, width in zip(cells[:-1], kinds, widths, strict=False):
+                cell.overflow = "ellipsis"
+                cell.align("right" if kind in ("iteration", "number") else "left", width)
+            line = Text("  ").join(cells)
+            self.print(self.fit(Text(line.plain, "dim") if row is names else line))
+
+    def fit(self, line: Text) -> Text:
+        if self.is_terminal:
+            line.truncate(self.width, overflow="ellipsis")
+        return line
 
     def pairs(self, pairs: Sequence[tuple[str, str | Text]]) -> None:
         """Values beside their labels."""

@@ -44,6 +44,15 @@ def number(value: float | None, digits: int = 6) -> str:
     return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value + 0.0:.{digits}g}"
 
 
+def aligned(values: Iterable[float | None]) -> list[str]:
+    """For a column: as many decimals in each as the longest has."""
+    texts = [*map(number, values)]
+    if any("e" in text for text in texts):
+        return texts
+    decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
+    return [text and f"{float(text):.{decimals}f}" for text in texts]
+
+
 def signed(value: float) -> str:
     return ("+" if value > 0 else "") + number(value, 3)
 

@@ -14,7 +14,7 @@ function frame(name, [min, max, log], x) {
     title: { display: true, text: title, color: tone("muted") },
     grid: { color: tone("line"), drawTicks: false },
     border: { display: false },
-    ticks: { color: tone("muted"), padding: 8, maxRotation: 0, includeBounds: false, maxTicksLimit: 8, callback: figure },
+    ticks: { color: tone("muted"), padding: 8, maxRotation: 0, includeBounds: false, maxTicksLimit: 12, callback: figure },
   });
   const scales = { x: { ...axis(x.title), type: "linear" }, y: { ...axis(name), min, max } };
   scales.y.type = log ? "logarithmic" : "linear";
@@ -29,7 +29,7 @@ function frame(name, [min, max, log], x) {
       legend: {
         align: "start",
         labels: {
-          color: tone("muted"), usePointStyle: true, boxWidth: 7, boxHeight: 7,
+          color: tone("muted"), usePointStyle: true, boxWidth: 7, boxHeight: 7, padding: 14,
           filter: (item, data) => data.datasets[item.datasetIndex].inLegend,
         },
         onClick(_, item, { chart }) {
@@ -75,27 +75,31 @@ function staircase(label, best, colour, shift = (value) => value) {
   return { type: "line", label, data, stepped: "before", borderColor: colour, backgroundColor: colour, borderWidth: 2, pointRadius: 0, order: 2 };
 }
 
-// Labels go on the better side of each keep, where the chart is empty. The small gains give way to the large.
+// Each label takes the first free place that is off the best line. The small gains give way to the large.
 function keepLabels({ labels, points, sign }) {
   return {
     id: "keepLabels",
-    afterDatasetsDraw({ ctx, scales, chartArea, width }) {
-      const placed = [];
+    afterDatasetsDraw({ ctx, scales, chartArea }) {
+      const dots = points.map(([place, value]) => {
+        const x = scales.x.getPixelForValue(along(place));
+        return { x, end: x, y: scales.y.getPixelForValue(value), reach: 9 };
+      });
+      const taken = [...dots];
+      const isFree = ({ x, end, y }) =>
+        x >= chartArea.left && end <= chartArea.right &&
+        !taken.some((other) => Math.abs(other.y - y) < other.reach && x < other.end + 5 && other.x < end + 5);
       ctx.save();
-      ctx.font = `11px ${Chart.defaults.font.family}`;
-      ctx.fillStyle = tone("text");
-      for (const [index, text] of labels) {
-        const [place, value, group] = points[index];
-        if (choices.hidden.has(group)) continue;
-        const y = scales.y.getPixelForValue(value) + (sign > 0 ? -10 : 18);
-        for (const words of [text, text.split(" ")[0]].slice(width < 600 ? 1 : 0)) {
-          const length = ctx.measureText(words).width;
-          const x = Math.max(chartArea.left, scales.x.getPixelForValue(along(place)) + 4 - length);
-          if (placed.some((other) => Math.abs(other.y - y) < 13 && x < other.end + 6 && other.x < x + length + 6)) continue;
-          placed.push({ x, y, end: x + length });
-          ctx.fillText(words, x, y);
-          break;
-        }
+      Object.assign(ctx, { font: `11px ${Chart.defaults.font.family}`, fillStyle: tone("text"), textBaseline: "middle" });
+      for (const [index, text] of labels.filter(([index]) => !choices.hidden.has(points[index][2]))) {
+        const beside = (words, before) => {
+          const { width } = ctx.measureText(words);
+          const x = dots[index].x + (before ? 4 - width : 6);
+          return { words, x, end: x + width, y: dots[index].y + (before ? -13 : 13) * sign, reach: 13 };
+        };
+        const label = [beside(text, true), beside(text, false), beside(text.split(" ")[0], true)].find(isFree);
+        if (!label) continue;
+        taken.push(label);
+        ctx.fillText(label.words, label.x, label.y);
       }
       ctx.restore();
     },
@@ -118,7 +122,7 @@ function progress(data) {
       pointRadius: each(({ kept, value, y }) => (kept || value !== y ? size + 1.5 : size)),
       pointHoverRadius: size + 3,
       pointBorderWidth: 1.4,
-      pointBorderColor: each(({ value, kept }) => (value === null ? tone("bad") : kept ? colour : `${colour}b0`)),
+      pointBorderColor: each(({ value }) => (value === null ? tone("bad") : colour)),
       pointBackgroundColor: each(({ kept, iteration }) => (kept || iteration === null ? colour : `${colour}1a`)),
     };
   });
@@ -153,13 +157,13 @@ Chart.Interaction.modes.evaluation = (chart, { x, y }) => {
   return hits;
 };
 
-function curves({ name, lines, scale }) {
+function curves({ name, across, lines, scale }) {
   const datasets = lines.map(({ label, tone: shade, points }) => ({
     label, data: points.map(([x, y]) => ({ x, y })), inLegend: shade !== "faint" && lines.length > 1, pointRadius: 0,
     borderColor: tone(shade), backgroundColor: tone(shade), borderWidth: shade === "faint" ? 1 : 2,
   }));
-  const options = frame(name, scale, { title: "seconds" });
-  options.scales.x.bounds = "data";
+  const options = frame(name, scale, { title: across });
+  Object.assign(options.scales.x, { min: 0, max: Math.max(...lines.map(({ points }) => points.at(-1)[0])) });
   return { type: "line", data: { datasets }, options };
 }
 
