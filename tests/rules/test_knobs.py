@@ -99,6 +99,7 @@ def test_a_malformed_mark_is_explained_to_a_user_and_skipped_for_a_model(line, p
         "torch.manual_seed(1)  # tune: 1..5",
         "TIME_BUDGET = 300  # tune: 1..500",
         "evalIters: 20  # tune: 1..50",
+        "TRAIN_FRACTION = 0.8  # tune: 0.5..0.99",
         "n_test = 20  # tune: 1..50",
     ],
 )

@@ -14,7 +14,10 @@ def _words(alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{alternatives})s?\b")
 
 
-_ALWAYS_FIXED = _words("seed|random state|rng|budget|timeout|deadline|time limit|(?:max|train|training) time|seconds")
+_ALWAYS_FIXED = _words(
+    "seed|random state|rng|budget|timeout|deadline|time limit|(?:max|train|training) time|seconds"
+    "|(?:split|train) (?:frac|fraction|ratio|split)"
+)
 _EVALUATION = _words("eval|evaluation|val|valid|validation|test|holdout")
 _AMOUNT = _words("size|n|num|count|batch|batche|step|iter|token|sample|episode|example|frac|fraction|ratio|split")
 _NOT_TUNED = _words(
@@ -33,7 +36,7 @@ _SIZE = _words(
     "|neighbour|component|k|warmup|patience|population|beam|block size|chunk|tile|rank|aspect ratio|degree"
 )
 _COEFFICIENT = _words(
-    "alpha|beta|gamma|lambda|lam|sigma|tau|c|eps|epsilon|temperature|temp|scale|weight|coef|coeff|factor|clip|noise"
+    "alpha|beta|gamma|lambda|lam|sigma|tau|c|eps|epsilon|temperature|temp|scale|weight|coef|coeff|factor|clip"
     "|margin|decay|ratio|threshold|gain|strength"
 )
 
