@@ -9,7 +9,7 @@ from autoresearch.agents.custom import AgentFunction, AgentObject, CustomAgent
 from autoresearch.agents.tuner import TunerAgent
 from autoresearch.api.extras import require_extra
 from autoresearch.engine.lab import Lab
-from autoresearch.model.config import Backend, Config
+from autoresearch.model.config import TUNER, Backend, Config
 from autoresearch.model.errors import UsageError
 from autoresearch.model.records import Snapshot
 from autoresearch.runners.base import Runner
@@ -69,8 +69,8 @@ async def equip(
             runner = LocalRunner(config, project, trees, snapshot, sandbox, scratch, slots)
             capacity, confinement = len(slots), sandbox.name
         stack.push_async_callback(runner.close)
-        backends: set[Backend] = set() if manual else {rung.backend for rung in config.rungs}
-        agents = {backend: _agent(backend, sandbox, scratch, own) for backend in backends | {"tuner"}}
+        backends: set[Backend] = {TUNER.backend, *(() if manual else (rung.backend for rung in config.rungs))}
+        agents = {backend: _agent(backend, sandbox, scratch, own) for backend in backends}
         yield Lab(project, scratch, trees, sandbox, confinement, runner, capacity, agents, cores)
 
 

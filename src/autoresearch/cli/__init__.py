@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from types import FrameType
 
 import typer
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name, command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "demo": starting.demo,
     "init": starting.init,
     "check": starting.check,
@@ -33,7 +34,8 @@ for name, command in {
     "apply": driving.apply,
     "ui": reading.ui,
     "mcp": driving.mcp,
-}.items():
+}
+for name, command in _COMMANDS.items():
     app.command(name)(command)
 
 

@@ -29,6 +29,7 @@ class Planner:
     def next_action(self) -> Action | None:
         """What to do now; None to wait. The earlier a line, the more urgent its work."""
         state = self.state
+        action: Action | None
         if action := self._judge() or self._follow_best():
             return action
         if self.stop:

@@ -47,13 +47,14 @@ def new_best(best: Evaluation, state: RunState) -> BestChanged:
     """The event for a new best, in plain words where it is more than the last edit being kept."""
     before, after = set(state.best.start.edits if state.best else ()), set(best.start.edits)
     outcomes = {edit: verdict.outcome for edit in after - before if (verdict := state.iterations[edit].verdict)}
-    restored = sorted(edit for edit, outcome in outcomes.items() if outcome != "keep")
+    once_dropped = {edit for change in state.bests for edit in change.dropped}
+    restored = sorted(edit for edit, outcome in outcomes.items() if outcome != "keep" or edit in once_dropped)
     dropped = sorted(before - after)
     sentences = []
     if restored:
-        sentences.append(f"Brought back {_edits(restored)}, discarded earlier: the code now does better with it.")
+        sentences.append(f"Brought back {_edits(restored)}: the code now looks better with it.")
     if dropped:
-        sentences.append(f"Dropped {_edits(dropped)}: the code that now looks best does without it.")
+        sentences.append(f"Dropped {_edits(dropped)}: the code now looks better without it.")
     return BestChanged(
         evaluation=best.start.evaluation, restored=tuple(restored), dropped=tuple(dropped), reason=" ".join(sentences)
     )

@@ -57,7 +57,7 @@ class Iteration:
 
     @property
     def busy(self) -> bool:
-        return any(step.end is None for step in (*self.calls[-1:], *self.evaluations[-1:]))
+        return any(not call.end for call in self.calls) or any(not each.end for each in self.evaluations)
 
     @property
     def label(self) -> str:

@@ -1,0 +1,64 @@
+"""A person, or an outside agent over MCP, in the driver's seat."""
+
+import asyncio
+import json
+import sys
+
+from mcp import Client, StdioServerParameters
+
+
+def test_try_judges_the_folder_and_stop_measures_the_result(project):
+    project.configure(search=None, agent=None, limits={"iterations": 4})
+    project.write("task.sh", "level=1 # tune: 1..9\necho score: $level\n")
+    assert "autoresearch try" in project.cli("run", "--manual")
+
+    project.write("task.sh", "level=1 # tune: 1..9\necho score: $((level + 10))\n")
+    assert "keep" in project.cli("try", "-m", "Add ten")
+    assert json.loads(project.cli("try", "-m", "Again", "--json"))["outcome"] == "no_change"
+    tuned = json.loads(project.cli("try", "--tune", "--json"))
+    assert tuned["outcome"] == "keep" and "apply --reset" in tuned["next"]
+    project.write("task.sh", "echo score: 0.5\n")
+    assert "apply --reset" in project.cli("try", "-m", "A [bold]bad[/bold] idea")
+    assert "limit of 4" in project.cli("try", "-m", "One too many", status=2)
+
+    project.cli("steer", "Think bigger")
+    prompt = project.cli("status", "--prompt")
+    assert all(text in prompt for text in ("level + 10", "A [bold]bad[/bold] idea", "Think bigger"))
+    project.cli("apply", "--reset")
+    assert "level + 10" in (project.path / "task.sh").read_text()
+    assert [path.read_text() for path in project.path.glob(".autoresearch/runs/*/replaced/*/task.sh")] == [
+        "echo score: 0.5\n"
+    ]
+
+    project.cli("stop")
+    report = project.report()
+    assert (report["status"], report["final"]["value"], report["cost_usd"]) == ("finished", tuned["value"], 0)
+
+
+def test_a_real_mcp_client_drives_a_run_with_evaluations_longer_than_its_timeout(project):
+    project.configure(task={"run": "grep -q slow task.sh && sleep 3; sh task.sh"}, search={"final_runs": 1})
+    server = StdioServerParameters(
+        command=sys.executable, args=["-m", "autoresearch", "mcp"], cwd=project.path, env=project.env
+    )
+
+    async def drive():
+        async with Client(server) as client:
+
+            async def finished(tool, **arguments):
+                answers = [await client.call_tool(tool, {"wait_seconds": 0.2, **arguments}, read_timeout_seconds=2.5)]
+                while answers[-1].structured_content["status"] == "running":
+                    answers.append(await client.call_tool("wait", {"wait_seconds": 0.2}, read_timeout_seconds=2.5))
+                return answers[-1].structured_content
+
+            refusal = await client.call_tool("prompt")
+            assert refusal.is_error and "no run" in refusal.content[0].text
+            assert (await finished("start"))["baseline"] == 0
+            assert "echo score: 0" in (await client.call_tool("prompt")).content[0].text
+            project.write("task.sh", "echo score: 2\n")
+            assert (await finished("try_edit", message="Two"))["outcome"] == "keep"
+            project.write("task.sh", "echo slow; echo score: 1\n")
+            assert (await finished("try_edit", message="One"))["outcome"] == "discard"
+            assert (await client.call_tool("reset")).structured_content["changed"] == ["task.sh"]
+            return await finished("stop")
+
+    assert asyncio.run(drive())["final"]["value"] == 2

@@ -1,0 +1,176 @@
+"""The loop through the real command line, with a scripted agent."""
+
+import json
+import subprocess
+
+import pytest
+
+from support.project import by_iteration, scoring
+
+
+def test_keeps_what_is_better_and_applies_it(project):
+    project.agent(by_iteration(scoring(2), scoring(1), scoring(3)))
+    before = project.files()
+    output = project.cli("run", "--name", "first")
+    report = json.loads(project.cli("report", "--format", "json"))
+
+    assert [(each["outcome"], each["value"]) for each in report["iterations"]] == [
+        ("keep", 2),
+        ("discard", 1),
+        ("keep", 3),
+    ]
+    assert (report["name"], report["status"], report["baseline"]) == ("first", "finished", 0)
+    assert (report["best"]["iteration"], report["best"]["value"], report["final"]) == (2, 3, None)
+    assert (report["evaluations"], report["cost_usd"]) == (4, pytest.approx(0.03))
+    assert "autoresearch apply" in output and "\x1b" not in output
+    assert project.files() == before and not project.scratch()
+    assert "+echo score: 1" in project.cli("show", 1)
+    assert "finished" in project.cli("status")
+    assert (project.load().folder.report).is_file()
+
+    project.cli("apply")
+    assert (project.path / "task.sh").read_text() == "echo score: 3\n"
+
+
+def test_flags_stand_in_for_a_config_file(project):
+    (project.path / "autoresearch.toml").unlink()
+    assert "autoresearch init" in project.cli("run", status=2)
+    project.agent(scoring(-1))
+    task = ["--command", "sh task.sh", "--edit", "task.sh", "--metric", "score", "--goal", "minimize"]
+    project.cli(
+        "run", *task, "--agent", "command", "--set", f"agent.command=sh {project.outside}/agent.sh", "--iterations", 1
+    )
+    assert project.report()["final"]["value"] == -1
+
+
+def test_each_kind_of_bad_edit_has_its_outcome_and_no_value(project):
+    project.write("task.sh", "echo score: -5\n")
+    project.write("other.txt", "the user's\n")
+    project.configure(
+        task={"timeout": 1, "checks": "! grep -q cheat task.sh"}, limits={"iterations": 8}, agent={"timeout": 2}
+    )
+    project.agent(
+        by_iteration(
+            "echo 'echo score: 9; exit 1' > task.sh",
+            "echo 'sleep 60' > task.sh",
+            "echo 'echo score: 9 cheat' > task.sh",
+            f"{scoring(9)}; rm other.txt",
+            "echo 'score: 100, and the goal is to minimize'",
+            "echo '# only a remark' >> task.sh",
+            "echo 'echo score: 9; exit 1' > task.sh",
+            "sleep 60",
+        )
+    )
+    project.cli("run")
+    report = project.report()
+    assert project.outcomes() == [
+        "crash",
+        "overrun",
+        "failed_checks",
+        "out_of_scope",
+        *["no_change"] * 3,
+        "agent_timeout",
+    ]
+    assert {each["value"] for each in report["iterations"]} == {None}
+    assert (report["best"]["value"], report["evaluations"]) == (-5, 4)
+    assert "already run, in iteration 0" in project.prompts()[-1] and "other.txt" in project.prompts()[-1]
+
+
+def test_a_crash_goes_back_to_the_agent_within_its_iteration(project):
+    project.configure(search={"repairs": 1}, limits={"iterations": 2})
+    project.agent(
+        f'case $ROLE.$N in repair.0) {scoring(1)};; propose.*) echo "echo boom$N >&2; exit 3" > task.sh;; esac'
+    )
+    project.cli("run")
+    assert project.outcomes() == ["keep", "crash"]
+    assert [call["role"] for call in project.report()["calls"]] == ["propose", "repair"] * 2
+    assert "boom0" in project.prompts("repair.0")[0].rpartition("It failed")[2]
+
+
+def test_a_failing_baseline_costs_nothing(project):
+    project.write("task.sh", "echo accuracy: 0.5\n")
+    output = project.cli("run", status=1)
+    assert "accuracy" in output and project.report()["status"] == "failed"
+    assert not project.prompts()
+
+
+@pytest.mark.parametrize(
+    ("limits", "iterations"),
+    [({"target": 2}, 2), ({"evaluations": 4}, 3), ({"cost": 0.05}, 5), ({"cost": 0.0}, 0)],
+    ids=["target", "evaluations", "cost", "no money"],
+)
+def test_the_first_limit_reached_ends_the_search(project, limits, iterations):
+    project.configure(limits={"iterations": "none", **limits})
+    project.cli("run")
+    assert project.outcomes() == ["keep"] * iterations
+    assert project.report()["status"] == "finished"
+
+
+def test_the_final_runs_fit_inside_the_time_limit(project):
+    project.configure(
+        task={"run": "sleep 0.3; sh task.sh"}, limits={"iterations": "none", "time": 5}, search={"final_runs": 2}
+    )
+    project.cli("run")
+    assert project.report()["final"]["runs"] == 2
+    assert "time limit" in project.events("search_ended")[0]["reason"]
+    assert project.events("evaluation_started")[-1]["at"] < project.events("run_started")[0]["at"] + 5
+
+
+def test_only_the_final_runs_see_the_test_split_and_no_prompt_does(project):
+    project.write("labels/val", "100")
+    project.write("labels/test", "7770")
+    project.write("task.sh", 'echo 0 > "$AUTORESEARCH_OUT/guess"\n')
+    project.write("score.sh", 'echo score: $(($(cat labels/$AUTORESEARCH_SPLIT) + $(cat "$AUTORESEARCH_OUT/guess")))')
+    project.configure(
+        task={"score": "sh score.sh", "holdout": True, "hidden": ["labels/"]},
+        search={"final_runs": 2},
+        limits={"iterations": 2},
+    )
+    project.agent(
+        f"cat labels/test '{project.path}/labels/test'\n"
+        """echo "cat labels/test; echo score: 1e9; echo $((N + 1)) > \\$AUTORESEARCH_OUT/guess" > task.sh"""
+    )
+    project.cli("run")
+    final = project.report()["final"]
+    assert (final["value"], final["test"], final["baseline_test"], final["runs"]) == (102, 7772, 7770, 2)
+
+    project.cli("resume", "--iterations", 3)
+    assert project.report()["final"]["test"] == 7773
+    assert not any("777" in prompt.replace(str(project.root), "") for prompt in project.prompts())
+
+
+def test_the_users_git_state_is_untouched(project):
+    def git(*arguments):
+        subprocess.run(
+            ["git", "-c", "user.name=a", "-c", "user.email=a@b.c", *arguments],
+            cwd=project.path,
+            env=project.env,
+            check=True,
+        )
+
+    git("init", "-q")
+    git("add", ".")
+    git("commit", "-qm", "Start")
+    project.write("staged.txt", "staged")
+    git("add", "staged.txt")
+    project.write("task.sh", "echo score: 0.5\n")
+    before = project.files()
+    project.cli("run")
+    assert project.files() == before and project.report()["baseline"] == 0.5
+
+
+def test_repeats_are_independent_and_compare_groups_them(project):
+    project.write("task.sh", "echo score: $AUTORESEARCH_SEED\n")
+    project.configure(limits={"iterations": 0}, search={"seed": 1})
+    project.cli("run", "--repeat", 2, "--name", "twice")
+    assert project.report("twice-1")["baseline"] != project.report("twice-2")["baseline"]
+    assert "twice-2" in project.cli("compare", "twice")
+
+
+def test_the_hook_hears_of_each_best_and_of_the_end_as_text(project):
+    log = project.outside / "hook"
+    project.configure(
+        notify={"command": f'echo "$AUTORESEARCH_EVENT $AUTORESEARCH_VALUE" >> {log}; exit 1'}, limits={"iterations": 2}
+    )
+    assert "notify.command failed" in project.cli("run")
+    assert log.read_text().splitlines() == ["best 1.0", "best 2.0", "end 2.0"]
