@@ -225,6 +225,22 @@ def test_only_the_first_run_fills_download_caches(bench, tmp_path, monkeypatch):
     assert bench.run(f"cat {files}").text.split() == ["1"] * 3
 
 
+def test_what_the_first_run_downloads_can_be_hidden(bench):
+    bench.declare(hidden=(str(bench.home / ".cache/huggingface/hub/labels"),))
+    line = "cd ~/.cache/huggingface/hub && echo rows > train && echo dummy-secret > labels"
+    assert bench.run(line, bench.policy(first_run=True)).exit.status == 0
+    assert bench.run("cat ~/.cache/huggingface/hub/train").text == "rows"
+    assert "task.hidden" in bench.run("cat ~/.cache/huggingface/hub/labels").refusal
+
+
+def test_the_datasets_cache_takes_locks_and_keeps_none(bench):
+    cache = put(bench.home / ".cache/huggingface/datasets/mnist/train.arrow", "rows").parent
+    put(cache / "builder.lock", "")
+    line = "cd ~/.cache/huggingface/datasets/mnist && echo 1 | tee builder.lock > mapped.arrow && cat train.arrow"
+    assert bench.run(line).text == "rows"
+    assert {path.name: path.read_text() for path in cache.iterdir()} == {"train.arrow": "rows", "builder.lock": ""}
+
+
 @pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM], ids=["tcp", "udp"])
 def test_the_network_needs_its_setting(bench, kind):
     with socket.socket(type=kind) as listener:

@@ -1,13 +1,15 @@
 """The policy that a run's settings and snapshot add up to."""
-# ruff: noqa: PTH110, PTH111
+# ruff: noqa: PTH110, PTH111, PTH208
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from autoresearch.model.config import SandboxSettings
 from autoresearch.model.records import Snapshot
 from autoresearch.runners.confine.home import download_caches
+from autoresearch.runners.confine.view import within
 from autoresearch.runners.policy import Policy
 from autoresearch.store.runs import HOME
 
@@ -31,7 +33,7 @@ def base_policy(
         read += tuple(path for path in hidden if not path.is_relative_to(project))
         hidden = ()
     secrets = tuple(path for path in located(snapshot.secrets) if path not in read + write)
-    caches = tuple(map(Path, download_caches(create=first_run and settings.enabled).values()))
+    caches = tuple(_caches(to_fill=first_run)) if settings.enabled else ()
     return Policy(
         copy=copy,
         project=project,
@@ -39,9 +41,30 @@ def base_policy(
         inputs=inputs,
         read=read if first_run else read + caches,
         write=write + caches if first_run else write,
-        hidden=(*hidden, *secrets, project / HOME, *_git_history(project)),
+        hidden=(*hidden, *_where_cached(hidden), *secrets, project / HOME, *_git_history(project)),
         network=settings.network or first_run,
     )
+
+
+def _caches(*, to_fill: bool) -> Iterator[Path]:
+    """The download caches that hold something, or all of them if they are about to be filled."""
+    for cache in download_caches().values():
+        with suppress(OSError):  # it is missing, or the home folder is read-only
+            if to_fill:
+                Path(cache).mkdir(parents=True, exist_ok=True)
+            if to_fill or os.listdir(cache):
+                yield Path(cache)
+
+
+def _where_cached(hidden: tuple[Path, ...]) -> Iterator[Path]:
+    """A path named by a download cache's usual place is hidden wherever that cache really is."""
+    for place, cache in download_caches().items() if hidden else ():
+        usual = os.path.expanduser(f"~/{place}")
+        for path in map(str, hidden):
+            if within(path, usual):
+                yield Path(cache + path.removeprefix(usual))
+            elif within(usual, path):
+                yield Path(cache)
 
 
 def _git_history(project: Path) -> list[Path]:

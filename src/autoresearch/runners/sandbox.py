@@ -110,7 +110,7 @@ class _Supervised(ABC):
             return launch, View(policy, (), self._scratch)
         toolchains = self._toolchains.needed(command, policy) | set(needed)
         home = policy.temp / "home"
-        make_private_home(home, [*toolchains, *map(str, policy.read + policy.write)])
+        make_private_home(home, [*toolchains, *map(str, policy.read)], {*map(str, policy.write)})
         return launch.setting(HOME=str(home)), View(policy, toolchains, self._scratch)
 
 

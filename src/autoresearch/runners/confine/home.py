@@ -1,8 +1,8 @@
 """What a confined process gets of the user's home folder: download caches and toolchains, never credentials."""
-# ruff: noqa: PTH100, PTH103, PTH110, PTH111, PTH112, PTH120, PTH208, PTH211
+# ruff: noqa: PTH100, PTH102, PTH103, PTH110, PTH111, PTH112, PTH120, PTH208, PTH211
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,10 +20,9 @@ MOVED_BY = {
     "SCIKIT_LEARN_DATA": "scikit_learn_data",
     "TFDS_DATA_DIR": "tensorflow_datasets",
 }
-_OURS = ".cache/autoresearch"
+_OURS, _DATASETS = ".cache/autoresearch", ".cache/huggingface/datasets"
 _DOWNLOADS = (
-    _OURS,
-    *(f".cache/huggingface/{part}" for part in ("hub", "datasets", "modules")),
+    *(_OURS, _DATASETS, ".cache/huggingface/hub", ".cache/huggingface/modules"),
     *(f".cache/{name}" for name in ("torch/hub", "clip", "whisper", "kagglehub")),
     *(".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository", ".keras/datasets", ".keras/models"),
     *("nltk_data", "scikit_learn_data", "tensorflow_datasets"),
@@ -36,16 +35,13 @@ _CREDENTIALS = (
 )
 
 
-def download_caches(*, create: bool = False) -> dict[str, str]:
-    """Each cache that exists: from its usual place in a home folder, to where it is."""
+def download_caches() -> dict[str, str]:
+    """From each cache's usual place in a home folder, to where it is or is to be."""
     caches = _locate(_DOWNLOADS)
-    for place, path in caches.items():
-        if place != _OURS and not os.path.isdir(path):
-            caches[place] = f"{caches[_OURS]}/downloads/{place}"  # so that the user's home folder is not littered
-        if create:
-            with suppress(OSError):  # a read-only home folder is no reason to stop
-                os.makedirs(caches[place], exist_ok=True)
-    return {place: path for place, path in caches.items() if os.path.isdir(path)}
+    new = f"{caches[_OURS]}/downloads"  # for those that the user lacks, so that their home folder is not littered
+    return {
+        place: path if place == _OURS or os.path.isdir(path) else f"{new}/{place}" for place, path in caches.items()
+    }
 
 
 def tools() -> dict[str, str]:
@@ -69,22 +65,33 @@ def _locate(places: Iterable[str]) -> dict[str, str]:
     return paths
 
 
-def make_private_home(folder: Path, granted: Iterable[str]) -> None:
+def make_private_home(folder: Path, readable: Iterable[str], writable: Collection[str]) -> None:
     """A home folder in which any tool can keep its cache, with links to what is granted of the real one."""
     try:
         folder.mkdir()
     except FileExistsError:
         return  # an earlier command has had it, and may have left links that we must not write through
     home = os.path.expanduser("~").rstrip("/")
-    paths = set(granted)
-    for writable in home, f"{home}/.cache":  # where these are granted whole, link what is in them
-        if writable in paths and os.path.isdir(writable):
-            paths = paths - {writable} | {f"{writable}/{name}" for name in os.listdir(writable)}
-    links = {path.removeprefix(f"{home}/"): path for path in paths if path.startswith(f"{home}/")}
-    links |= tools() | download_caches()
+    granted = {*readable, *writable}
+    for whole in home, f"{home}/.cache":  # these must stay writable, so link what is in them
+        if whole in granted and os.path.isdir(whole):
+            granted = granted - {whole} | {f"{whole}/{name}" for name in os.listdir(whole)}
+    links = {path.removeprefix(f"{home}/"): path for path in granted if path.startswith(f"{home}/")}
+    links |= {place: path for place, path in (tools() | download_caches()).items() if path in granted}
     linked: tuple[str, ...] = ()
     for place, path in sorted(links.items()):
         if not place.startswith(linked) and os.path.exists(path):
             os.makedirs(os.path.dirname(f"{folder}/{place}"), exist_ok=True)
-            os.symlink(path, f"{folder}/{place}")
+            (_mirror if place == _DATASETS and path not in writable else os.symlink)(path, f"{folder}/{place}")
             linked += (f"{place}/",)
+
+
+def _mirror(cache: str, folder: str) -> None:
+    """Writable folders of links: Hugging Face's `datasets` takes locks in its cache even to read from it."""
+    os.mkdir(folder)
+    with suppress(PermissionError), os.scandir(cache) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False) and entry.name != "downloads":  # which may hold a million images
+                _mirror(entry.path, f"{folder}/{entry.name}")
+            elif not entry.name.endswith(".lock"):
+                os.symlink(entry.path, f"{folder}/{entry.name}")
