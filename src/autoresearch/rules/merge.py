@@ -66,11 +66,12 @@ def _collide(first: _Hunk, second: _Hunk) -> bool:
 
 
 def _covering(first: _Hunk, second: _Hunk) -> _Hunk | None:
-    """The hunk that already makes the other's insertion, at the same place."""
-    for insertion, other in ((first, second), (second, first)):
-        count = len(insertion.lines)
-        at_start = insertion.start == other.start and other.lines[:count] == insertion.lines
-        at_end = insertion.start == other.end and other.lines[-count:] == insertion.lines
-        if insertion.start == insertion.end and (at_start or at_end):
-            return other
+    """The hunk that makes the other's change at one of its ends, and more besides."""
+    for inner, outer in ((first, second), (second, first)):
+        count = len(inner.lines)
+        at_start = inner.start == outer.start and inner.end <= outer.end and outer.lines[:count] == inner.lines
+        at_end = inner.end == outer.end and inner.start >= outer.start and outer.lines[-count:] == inner.lines
+        is_exact = inner.start == inner.end or (inner.start, inner.end) != (outer.start, outer.end)
+        if count >= inner.end - inner.start and is_exact and (at_start or at_end):
+            return outer
     return None

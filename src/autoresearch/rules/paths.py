@@ -4,7 +4,7 @@ A path is relative to the project, with `/` between its parts. A folder's path i
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import lru_cache
 from itertools import takewhile
 
@@ -56,7 +56,7 @@ def parents(path: str) -> Iterator[str]:
         yield path
 
 
-def within(path: str, roots: Sequence[str] | set[str] | frozenset[str]) -> bool:
+def within(path: str, roots: Container[str]) -> bool:
     return path in roots or any(parent in roots for parent in parents(path))
 
 
@@ -95,8 +95,8 @@ is_source = _names(r"""
 """)
 # Never part of a project, whatever git thinks.
 is_litter = _names(r"""
-    \.git/? | \.(autoresearch|hg|svn|jj)/ | __pycache__/ | \.(pytest|mypy|ruff)_cache/ | \.(ipynb_checkpoints|hypothesis)/
-    | .+\.py[co] | \.DS_Store | \..+\.sw[op]
+    \.git/? | \.(autoresearch|hg|svn|jj)/ | __pycache__/ | \.(pytest|mypy|ruff)_cache/
+    | \.(ipynb_checkpoints|hypothesis)/ | .+\.py[co] | \.DS_Store | \..+\.sw[op]
 """)
 # Written by tools alone: an output unless git tracks it.
 is_product = _names(r"(wandb|mlruns|lightning_logs|tb_logs|CMakeFiles)/ | .+\.(o|gcda|gcno) | nohup\.out | \.coverage")
@@ -104,9 +104,12 @@ is_product = _names(r"(wandb|mlruns|lightning_logs|tb_logs|CMakeFiles)/ | .+\.(o
 is_output = _names(r"""
     (.+[_-])?(logs?|outputs?|out|results?|runs|checkpoints?|ckpts?)/
     | (multirun|tensorboard|plots|figures|tmp|temp|htmlcov|build|_build|cmake-build-.+|target|dist|obj)/
-    | .+\.(log|out|err|tmp|prof|ckpt|a|d|class) | events\.out\.tfevents\..+ | (results?|metrics)\.(json|jsonl|csv|tsv|txt)
-    | (checkpoint|ckpt|best|last|latest)([\W_\d].*)?\.(pt|pth|pkl|npz|h5|keras|safetensors)
+    | .+\.(log|out|err|tmp|prof|ckpt|a|d|class) | events\.out\.tfevents\..+
+    | (results?|metrics)\.(json|jsonl|csv|tsv|txt)
+    | (checkpoint|ckpt|best|last|latest|epoch|step)([\W_\d].*)?\.(pt|pth|pkl|npz|h5|keras|safetensors)
 """)
+# Whatever is in these is read, whatever its name.
+is_dataset = _names(r"(.+[_-])?(data|datasets?|inputs?)/")
 is_secret = _names(r"""
     \.env(\.(?!(example|sample|template|dist)$).+)? | .+\.env | \.(envrc|netrc|npmrc|pypirc|pgpass|git-credentials)
     | id_(rsa|dsa|ecdsa|ed25519) | .+\.(p12|pfx) | (credentials|kaggle|client_secret.*|service[-_]account.*)\.json

@@ -11,26 +11,32 @@ Triviality = Literal["comments", "seed"]
 _MARKER = re.compile(rb"\s*(?:#+|//|/\*|--|%|;+|!|<!--|\(\*)\s*EVOLVE-BLOCK-(START|END)\b")
 # Comments that some program reads: a shebang, script metadata, a linter's switch, a compiler's or a scheduler's hint.
 _DIRECTIVE = re.compile(
-    r"""(\#|//|/\*)(!|[A-Z$]+\b(?<!TODO)(?<!NOTE)\ -|\w+:\w
-    | \s*(///|@|\+build|line\ |export\ |noqa|nosec|nolint|fall\w*[ -]?thr|clang-format|shellcheck|yamllint
-        | (type|pragma|cython|distutils|ruff|flake8|pylint|pyright|mypy|fmt|isort|numba)\s*:)).*""",
-    re.VERBOSE | re.IGNORECASE,
+    r"""//[/!] | (\#|//|/\*) (
+        ! | (SBATCH|PBS|BSUB|line|export|extern)\b | (?!tune:)\w+:\w
+        | \s*(///|@|\+build|noqa|nosec|nolint|NOLINT|[Ff]all\w*[ -]?thr|FALL|clang-format|shellcheck|yamllint
+            | (type|pragma|cython|distutils|ruff|flake8|pylint|pyright|mypy|fmt|isort):))""",
+    re.VERBOSE,
 )
-_SEED = (
-    r"(?:(?:random|rand|rng|global|base|default|manual|torch|numpy|np|data|split|shuffle|init|model|train)[_-]?)?seed"
-)
+_SEED = r"(?:(?:random|rand|rng|global|base|manual|torch|numpy|np|data|split|shuffle|init|model|train)[_-]?)?seed"
 _SEED_NAME = re.compile(rf"(--|autoresearch_)?({_SEED}|random_state)", re.IGNORECASE)
 _SEEDERS = {"manual_seed_all", "set_seed", "seed_everything", "default_rng", "RandomState", "Random", "PRNGKey"}
-_SEED_LINE = re.compile(rf'^([\w \t"]*\b{_SEED}"?[ \t]*[:= ][ \t]*|[ \t]*srand\()\d+(?=\)?[,;]?$)', re.I | re.M)
+_SEED_LINE = re.compile(
+    rf'^([ \t]*(?:(?:\w+ )*"?{_SEED}"? *[:=] *|#define {_SEED} +|srand\())\d+(?=\)?[,;]?\r?$)', re.I | re.MULTILINE
+)
 
 _C_TOKEN = re.compile(
-    r"""(?P<comment>[ \t]*(//[^\n]*|/\*.*?\*/))|"(\\.|[^"\\])*"|'(\\.\w*|[^'\\\n]\w*)'|`[^`]*`""", re.DOTALL
+    r"""(?P<comment>[ \t]*(//[^\n]*|/\*.*?\*/)) | "(\\.|[^"\\])*" | '(\\.|[^'\\\n])[\w\x80-\xff]*' | `[^`]*`""",
+    re.DOTALL | re.VERBOSE,
 )
-# Raw and block strings, nested comments, a comment that a backslash continues, digit separators and cgo.
-_C_UNSURE = re.compile(r'''[rR]\#*"|"""|/\*((?!\*/).)*/\*|//[^\n]*\\\s*\n|\d'\w|import\s+"C"''', re.DOTALL)
-_HASH_LINE = re.compile(r"""((?:[^"'#\\`]|(?<=\S)#|(?<!\w)"[^"\\]*"|(?<!\w)'[^']*')*)(#.*)?""")
+# Raw and block strings, nested comments, a backslash beside a comment, digit separators and cgo.
+_C_UNSURE = re.compile(
+    r"""(?<!["\w\\])(u8|[uULbc])?[rR]\#*" | "{3} | /\*((?!\*/).)*/\* | //[^\n]*\\\s*\n | \\[ \t]*/[/*] | \d'\w
+    | import\s+"C"[^"]""",
+    re.DOTALL | re.VERBOSE,
+)
+_HASH_LINE = re.compile(r"""((?:[^"'#\\`]|(?<=\S)#|(?<!\w)"(?:[^"\\]|\\.)*"|(?<!\w)'[^']*')*+)(#[^\r]*)?(\r?)""")
 # Block strings, here-documents and the shell's nested quoting: a `#` inside them is text.
-_HASH_UNSURE = re.compile(r"""(^|\s)[|>][-+\d]*\s*(#.*)?$|<<|'''|\"\"\"|\$\{[^}]*\s|"[^"\n]*\$\(""", re.MULTILINE)
+_HASH_UNSURE = re.compile(r"""(^|\s)[|>][-+\d]*\s*(#.*)?$|<<|'{3}|"{3}|\$'|\$\{[^}]*\s|"[^"\n]*\$\(""", re.MULTILINE)
 _C_LIKE = {".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu", ".cuh", ".java", ".rs", ".go"}
 _HASH_LIKE = {".yaml", ".yml", ".toml", ".sh"}
 
@@ -58,38 +64,42 @@ def triviality(path: str, old: bytes, new: bytes) -> Triviality | None:
         return None
     suffix = PurePosixPath(path).suffix
     if suffix == ".py":
-        was, now = _python(old), _python(new)
-    else:
-        was, now = _other(suffix, before), _other(suffix, after)
-    if not was or not now:
+        return _python_triviality(old, new)
+    was, now = _code(suffix, before), _code(suffix, after)
+    if was is None or now is None:
         return None
-    return "comments" if was[0] == now[0] else "seed" if was[1] == now[1] else None
+    return "comments" if was == now else "seed" if _SEED_LINE.sub(r"\1", was) == _SEED_LINE.sub(r"\1", now) else None
 
 
 def _directives(text: str) -> list[str]:
-    """Each with its line's code, since one that moves to another line is a change."""
+    """Each with the code on its line, since one that moves to another line is a change."""
     script_metadata = re.findall(r"^# /// \w+\s.*?^# ///", text, re.MULTILINE | re.DOTALL)
-    lines = [
-        (line[: found.start()].strip(), found[0].rstrip())
-        for line in text.splitlines()
-        if (found := _DIRECTIVE.search(line)) and "tune:" not in found[0][:8]
-    ]
-    return [*script_metadata, *map("".join, lines)]
+    return [*script_metadata, *filter(_DIRECTIVE.search, text.split("\n"))]
 
 
-def _python(source: bytes) -> tuple[str, str] | None:
-    """The program, and the program with its seeds blanked. A docstring is code: prompts and `--help` use them."""
+def _python_triviality(old: bytes, new: bytes) -> Triviality | None:
+    """Walks both syntax trees in step. A docstring is code: prompts and `--help` are made from them."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-        program = ast.dump(tree)
-        for node in ast.walk(tree):
-            for value in _seeds(node):
-                if isinstance(value, ast.Constant) and type(value.value) is int:
-                    value.value = 0
-        return program, ast.dump(tree)
+            before, after = ast.parse(old), ast.parse(new)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+    found: Triviality = "comments"
+    seeds: set[ast.expr | None] = set()
+    for was, now in zip(ast.walk(before), ast.walk(after), strict=True):
+        seeds.update(_seeds(was))
+        if _shape(was) != _shape(now):
+            if was not in seeds or not all(type(getattr(node, "value", None)) is int for node in (was, now)):
+                return None
+            found = "seed"
+    return found
+
+
+def _shape(value: object, *, top: bool = True) -> object:
+    """A node without what is inside its children. The types tell 1 from 1.0 and True."""
+    if isinstance(value, ast.AST):
+        return top and (type(value), [_shape(field, top=False) for _, field in ast.iter_fields(value)])
+    return [_shape(each, top=False) for each in value] if isinstance(value, list) else (type(value), value)
 
 
 def _seeds(node: ast.AST) -> list[ast.expr | None]:
@@ -124,27 +134,20 @@ def _is_seed(node: ast.AST | None) -> bool:
     return _SEED_NAME.fullmatch(_name(node)) is not None
 
 
-def _other(suffix: str, text: str) -> tuple[str, str] | None:
-    """The same for the other languages that we know."""
+def _code(suffix: str, text: str) -> str | None:
+    """The text less its comments, for the other languages that we know."""
     if suffix in _C_LIKE and not _C_UNSURE.search(text):
-        code = _without_c_comments(text)
-    elif suffix in _HASH_LIKE and not _HASH_UNSURE.search(text):
-        code = _without_hash_comments(text)
-    else:
-        code = text if suffix == ".json" else None
-    return None if code is None else (code, _SEED_LINE.sub(r"\1", code))
+        return _without_c_comments(text)
+    if suffix in _HASH_LIKE and not _HASH_UNSURE.search(text):
+        return _without_hash_comments(text)
+    return text if suffix == ".json" else None
 
 
 def _without_c_comments(text: str) -> str:
-    """Strings are set aside first, so that tidying the lines cannot reach inside one."""
-
-    def rewrite(token: re.Match[str]) -> str:
-        if not token["comment"]:
-            return repr(token[0])
-        return " /* */ " if "\n" in token[0] and text[token.end() :].partition("\n")[0].strip() else " "
-
-    code = re.sub(r"[ \t\r]+$", "", _C_TOKEN.sub(rewrite, text), flags=re.MULTILINE)
-    return re.sub(r"(?<![\\\n])\n+", "\n", code).strip("\n")  # a blank line after a backslash ends a macro
+    # A string is put on one line, so that tidying the lines cannot reach inside it.
+    code = _C_TOKEN.sub(lambda token: " " if token["comment"] else repr(token[0]), text)
+    code = re.sub(r"(?<!\\)[ \t\r]+$", "", code, flags=re.MULTILINE)
+    return re.sub(r"(?<![\\\r\n])\n+", "\n", code).strip("\n")  # a blank line after a backslash ends a macro
 
 
 def _without_hash_comments(text: str) -> str | None:
@@ -153,5 +156,5 @@ def _without_hash_comments(text: str) -> str | None:
         if not (parts := _HASH_LINE.fullmatch(line)):
             return None  # a string may go on to the next line
         if parts[1].strip() or not parts[2]:
-            code.append(parts[1].rstrip(" \t"))
+            code.append(parts[1].rstrip(" \t") + parts[3])
     return "\n".join(code)

@@ -10,6 +10,7 @@ from autoresearch.rules.paths import (
     is_output,
     is_product,
     is_secret,
+    is_source,
     matcher,
     parents,
     stems,
@@ -43,6 +44,11 @@ class Additions:
     def accepts(self, path: str, file: File | None) -> bool:
         """Then by its content: agents write text, and programs write checkpoints and binaries."""
         return file is not None and (path in self._named or not file.is_binary)
+
+    def is_byproduct(self, path: str, before: File) -> bool:
+        """Whether a file of the tree is one that running the code rewrites, such as a log or a binary."""
+        in_output = is_output(path) or any(is_output(f"{parent}/") for parent in parents(path))
+        return before.is_compiled or (in_output and not is_source(path) and not self._may_edit(path))
 
     def _is_written(self, path: str) -> bool:
         return is_litter(path) or is_product(path) or is_output(path) or is_secret(path) or self._is_cached(path)

@@ -19,7 +19,7 @@ _IDENTITY = {
 
 
 def apply_to_branch(project: Path, trees: Trees, base: str, result: str, branch: str, message: str) -> None:
-    """Branch from HEAD. Uncommitted work in `base` gets a commit of its own, so the last one is the run's diff alone."""
+    """Branch from HEAD. Uncommitted work in `base` gets its own commit, so the last is the run's diff alone."""
     changes = list(trees.changes(base, result))
     if not _succeeds(project, "rev-parse", "--verify", "HEAD"):
         raise UsageError(f"{project} is not in a git repository with a commit. Use `apply` without --branch.")

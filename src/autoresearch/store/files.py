@@ -37,7 +37,7 @@ def read_file(path: Path, limit: int = MAX_FILE_BYTES + 1) -> File | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     if stat.S_ISLNK(found.st_mode):
-        return File(LINK, os.readlink(bytes(path)))
+        return File(LINK, os.readlink(bytes(path)))  # noqa: PTH115 (a Path would tidy the target)
     if not stat.S_ISREG(found.st_mode):
         return None
     with path.open("rb") as file:
@@ -55,6 +55,19 @@ def create_file(path: Path, file: File) -> None:
 
 def is_folder(path: Path) -> bool:
     return not path.is_symlink() and path.is_dir()
+
+
+def points_to_folder(entry: os.DirEntry[str]) -> bool:
+    """A folder or a link to one. A link that loops, or that cannot be followed, is neither."""
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def real(path: Path) -> Path:
+    """Like `resolve`, which raises for a link that loops."""
+    return Path(os.path.realpath(path))
 
 
 def is_environment(folder: Path) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autoresearch.model.errors import UsageError
 from autoresearch.rules.paths import is_litter, matcher, stem, within
-from autoresearch.store.files import is_environment
+from autoresearch.store.files import is_environment, points_to_folder, real
 
 
 def find_hidden(project: Path, hidden: Sequence[str]) -> list[str]:
@@ -14,14 +14,14 @@ def find_hidden(project: Path, hidden: Sequence[str]) -> list[str]:
     places: list[Path] = []
     patterns: list[str] = []
     for entry in hidden:
-        # "/labels" is an absolute path, and also a pattern anchored at the project.
-        anchored = entry.startswith("/") and stem(entry) and os.path.lexists(project / stem(entry))
-        if entry.startswith(("/", "~", "../")):
+        is_place = entry.startswith(("/", "~/", "../"))
+        if is_place:
             found = _expand(project / Path(entry).expanduser())
             if entry.startswith("../") and not any(map(os.path.lexists, found)):
                 raise _typo(entry)
             places += found
-        if anchored or not entry.startswith(("/", "~", "../")):
+        # "/labels" is an absolute path, and also a pattern anchored at the project.
+        if not is_place or (entry.startswith("/") and os.path.lexists(project / stem(entry))):
             patterns.append(entry)
 
     matches = list(_search(project, patterns))
@@ -30,7 +30,7 @@ def find_hidden(project: Path, hidden: Sequence[str]) -> list[str]:
             raise _typo(pattern)
     places += [project / path for path in matches]
 
-    paths = {_from(project, place) for place in places} | {_from(project, place.resolve()) for place in places}
+    paths = {_from(project, place) for place in places} | {_from(project, real(place)) for place in places}
     if outer := [path for path in paths if project.is_relative_to(project / path)]:
         raise UsageError(f"task.hidden covers {project / outer[0]}, which holds the whole project. Name less.")
     return sorted(path for path in paths if not within(path.rpartition("/")[0], paths))
@@ -58,22 +58,23 @@ def _search(project: Path, patterns: Sequence[str]) -> Iterator[str]:
         except PermissionError:
             continue  # no task can list it either
         for entry in entries:
-            is_dir = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112 (a loop is no folder)
+            is_dir = points_to_folder(entry)
             path = prefix + entry.name + "/" * is_dir
             if is_litter(path):
                 continue
             if matches(path):
                 yield path
-            elif is_dir and any(route.startswith(path) for route in routes):
-                prefixes.append(path)
-            elif is_dir and (anywhere or path.startswith(tuple(routes))) and _is_new(Path(entry), project, followed):
-                prefixes.append(path)
+            elif is_dir:
+                on_route = any(route.startswith(path) for route in routes)
+                in_reach = anywhere or path.startswith(tuple(routes))
+                if on_route or (in_reach and _is_new(Path(entry), project, followed)):
+                    prefixes.append(path)
 
 
 def _is_new(folder: Path, project: Path, followed: set[Path]) -> bool:
     """Whether a search should enter: not installed packages, and a linked folder only once."""
     if folder.is_symlink():
-        target = folder.resolve()
+        target = real(folder)
         if target in followed or project.is_relative_to(target):
             return False
         followed.add(target)

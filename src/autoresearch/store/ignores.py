@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Ignores:
 def _read(folder: Path, name: str) -> tuple[tuple[str, GitIgnoreSpec], ...]:
     if not (folder / name).is_file():
         return ()
-    patterns = []
+    patterns: list[GitIgnoreSpecPattern] = []
     for line in (folder / name).read_bytes().removeprefix(BOM_UTF8).splitlines():
         with suppress(ValueError):  # git skips a malformed line too
-            patterns += GitIgnoreSpec.from_lines([os.fsdecode(line)]).patterns
+            patterns.append(GitIgnoreSpecPattern(os.fsdecode(line)))
     return ((f"{folder}/", GitIgnoreSpec(patterns)),)

@@ -1,6 +1,7 @@
 """The user's folder as a tree. Nothing here writes to the folder."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from autoresearch.model.config import Task
@@ -8,7 +9,6 @@ from autoresearch.model.errors import UsageError
 from autoresearch.model.records import Snapshot
 from autoresearch.rules.paths import (
     edit_matcher,
-    is_output,
     leads_out,
     listed,
     parents,
@@ -17,26 +17,31 @@ from autoresearch.rules.paths import (
     within,
 )
 from autoresearch.store.additions import Additions
-from autoresearch.store.files import LINK, File, read_file
+from autoresearch.store.files import LINK, File, read_file, real
 from autoresearch.store.hidden import find_hidden
 from autoresearch.store.objects import EMPTY
+from autoresearch.store.runs import HOME
+from autoresearch.store.secrets import secrets_in
 from autoresearch.store.survey import Found, survey
 from autoresearch.store.trees import Trees
 
 MAX_RULES = 1_000  # of each kind: every input, hidden path and secret is a rule for the sandbox
 
 
-def take_snapshot(project: Path, task: Task, trees: Trees) -> Snapshot:
+def take_snapshot(project: Path, task: Task, trees: Trees, shown: Sequence[str] = ()) -> Snapshot:
+    """`shown` is `sandbox.read`: a path of the project that it names shows through, even an output or a secret."""
     project = project.resolve()
     hidden = find_hidden(project, task.hidden)
     found = survey(project, task, hidden)
     _check_edit(task, found, hidden)
+    for name in shown:
+        _show(project, os.path.relpath(project / name, project), found, hidden)
     return Snapshot(
         inputs=_rules("ignored or large", found.inputs),
         hidden=_rules("hidden", hidden + found.hidden),
         secrets=_rules("secret", found.secrets),
         outputs=tuple(sorted(path for path in found.outputs if printable(path) == path)),
-        tree=trees.update(EMPTY, found.files, lambda path: read_users(project, path)),
+        tree=trees.update(EMPTY, found.files, lambda path: _read(project, path)),
     )
 
 
@@ -44,30 +49,24 @@ def folder_edit(project: Path, task: Task, trees: Trees, snapshot: Snapshot) -> 
     """The tree of the user's folder now: the snapshot's files as they stand, and any new editable ones."""
     project = project.resolve()
     may_edit, additions = edit_matcher(task.edit), Additions(snapshot, task.edit, task.cache)
-    hidden = [*snapshot.hidden, *find_hidden(project, task.hidden)]
+    settings = {path for path in ("autoresearch.toml", os.path.normpath(task.brief)) if not may_edit(path)}
     known = {path: entry for path, _, entry in trees.changes(EMPTY, snapshot.tree) if entry}
     folders = {parent for path in known for parent in parents(path)}
     linked = {folder for folder in folders if (project / folder).is_symlink()}
-    new = [
-        path
-        for path in survey(project, task, hidden).files.keys() - known.keys()
-        if additions.may_be(path)
-        and all(each in folders or additions.may_hold(project, each) for each in parents(path))
-    ]
 
-    def current(path: str) -> File | None:
-        file = None if within(path, linked) else read_users(project, path)
-        if path not in known:
-            return file if additions.accepts(path, file) else None
-        before = trees.load(known[path])
-        is_code = may_edit(path) or path not in ("autoresearch.toml", os.path.normpath(task.brief))
-        is_written = is_output(path) or any(is_output(f"{parent}/") for parent in parents(path))
-        return file if is_code and (may_edit(path) or not is_written) and not before.is_compiled else before
-
-    return trees.update(snapshot.tree, [*known, *new], current)
+    files: dict[str, File | None] = {}
+    for path in known.keys() - settings:
+        before, now = trees.load(known[path]), None if within(path, linked) else _read(project, path)
+        if now != before and not additions.is_byproduct(path, before):
+            files[path] = now
+    for path in survey(project, task, find_hidden(project, task.hidden)).files.keys() - known.keys():
+        in_reach = all(parent in folders or additions.may_hold(project, parent) for parent in parents(path))
+        if in_reach and additions.may_be(path) and additions.accepts(path, now := _read(project, path)):
+            files[path] = now
+    return trees.update(snapshot.tree, files, files.__getitem__)
 
 
-def read_users(project: Path, path: str) -> File | None:
+def _read(project: Path, path: str) -> File | None:
     """A file of the user's. A link that comes back into the project is made relative, so that it stays in a copy."""
     place = project / path
     try:
@@ -75,10 +74,21 @@ def read_users(project: Path, path: str) -> File | None:
     except OSError as error:
         raise UsageError(f"Cannot read {printable(str(place))}: {error.strerror}.") from None
     if file and file.mode == LINK and leads_out(path, os.fsdecode(file.data)):
-        target = Path(os.path.realpath(place))
+        target = real(place)
         if target.is_relative_to(project):
             return File(LINK, os.fsencode(os.path.relpath(target, place.parent)))
     return file
+
+
+def _show(project: Path, path: str, found: Found, hidden: list[str]) -> None:
+    is_code = any(within(file, [path]) for file in found.files)
+    if is_code or within(path, [".", "..", HOME, *hidden]) or not (project / path).exists():
+        return
+    found.secrets = [each for each in found.secrets if each != path]
+    if not within(path, found.inputs):
+        found.inputs = [*(each for each in found.inputs if not within(each, [path])), path]
+        found.outputs = [each for each in found.outputs if not within(each, [path])]
+        found.secrets += secrets_in(project, path)
 
 
 def _check_edit(task: Task, found: Found, hidden: list[str]) -> None:

@@ -2,23 +2,23 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 from autoresearch.model.config import Task
 from autoresearch.model.errors import UsageError
 from autoresearch.rules import paths
-from autoresearch.store.files import MAX_FILE_BYTES, is_environment, read_file
+from autoresearch.store.files import MAX_FILE_BYTES, is_environment, points_to_folder, read_file, real
 from autoresearch.store.git import tracked_files
 from autoresearch.store.ignores import Ignores
+from autoresearch.store.secrets import holds_secret, secrets_in
 
 MAX_FILES, MAX_BYTES = 100_000, 2_000_000_000
 # A folder with more data than any of these shows through as one input.
 DATA_FILES, DATA_BYTES, DATA_INPUTS = 20_000, 100_000_000, 32
-_SECRET_SEARCH = 2_000  # how many of an input's names are checked, outermost first
+_IGNORED_SEARCH = 2_000  # how many names of an ignored folder are checked for an editable file
 
 
 @dataclass
@@ -30,7 +30,8 @@ class Found:
     hidden: list[str] = field(default_factory=list)  # links to hidden paths
     data_files: int = 0  # of the files, those that are not source code
     data_bytes: int = 0
-    has_edits: bool = False
+    names: int = 0  # looked at so far
+    keeps_code: bool = False  # it holds what is edited or written, so it cannot be one read-only input
 
     def add(self, other: "Found") -> None:
         self.files |= other.files
@@ -40,29 +41,33 @@ class Found:
         self.hidden += other.hidden
         self.data_files += other.data_files
         self.data_bytes += other.data_bytes
-        self.has_edits |= other.has_edits
+        self.names += other.names
+        self.keeps_code |= other.keeps_code
 
     @property
     def is_data(self) -> bool:
         heavy = self.data_files > DATA_FILES or self.data_bytes > DATA_BYTES or len(self.inputs) > DATA_INPUTS
-        return heavy and not self.has_edits
+        return heavy and not self.keeps_code
 
 
 @dataclass(frozen=True)
-class _Folder:
-    """What a folder's entries inherit from it."""
+class _Place:
+    """A path, and what is known of it from above."""
 
     path: str
     ignores: Ignores
     ignored: bool = False
-    output: bool = False
+    output: bool = False  # by its name or a parent's; it counts only for what is ignored or large
+    dataset: bool = False  # inside a folder of inputs, where no name means an output
+
+    def below(self, name: str) -> str:
+        return f"{self.path}/{name}" if self.path else name
 
 
 def survey(project: Path, task: Task, hidden: Sequence[str]) -> Found:
-    found = _Survey(project, task, hidden).walk(_Folder("", Ignores.above(project)))
+    found = _Survey(project, task, hidden).walk(_Place("", Ignores.above(project)))
     _check_size(found)
-    for path in found.inputs:
-        found.secrets += _secrets_in(project, path)
+    found.secrets += [secret for path in found.inputs for secret in secrets_in(project, path)]
     return found
 
 
@@ -75,135 +80,113 @@ class _Survey:
         self._is_cached = paths.matcher(task.cache)
         self._metric_file = os.path.relpath(project / task.metric_file, project) if task.metric_file else ""
         self._named = paths.stems(task.edit)
-        # These folders hold something that is written, so they must be real folders in a copy, and never links.
-        written = (*self._named, *paths.stems(task.cache), self._metric_file)
-        self._routes = {"", *self._named}.union(*map(paths.parents, written))
+        # The folders on the way to what is edited or written must be real folders in a copy, and never links.
+        self._to_edits = {"", *self._named}.union(*map(paths.parents, self._named))
+        self._to_writes = set().union(*map(paths.parents, (*paths.stems(task.cache), self._metric_file)))
         self._tracked: set[str] = set()  # files, and the folders that hold them
 
-    def walk(self, folder: _Folder) -> Found:
+    def walk(self, folder: _Place) -> Found:
         """What a folder holds; or the folder itself as an input, as soon as it proves to be data."""
-        place, splits = self._project / folder.path, folder.path in self._routes
+        place = self._project / folder.path
         with os.scandir(place) as scan:
             entries = list(islice(scan, MAX_FILES + 1))
-        if len(entries) > DATA_FILES and not splits and not any(self._is_edit(folder, each.name) for each in entries):
-            return self._as_data(folder)
+        names = [entry.name for entry in entries if not entry.is_dir(follow_symlinks=False)]
+        found = Found(keeps_code=self._is_route(folder.path) or any(self._is_edit(folder, name) for name in names))
+        if len(entries) > DATA_FILES and not found.keeps_code and not folder.output:
+            return self._as_one(folder, found)
         if len(entries) > MAX_FILES:
             raise _too_much(f"more than {MAX_FILES:,} files", folder.path or "its top folder")
         if not folder.path or any(entry.name == ".git" for entry in entries):
-            files = [_join(folder.path, path) for path in tracked_files(place)]
-            self._tracked.update(files, *map(paths.parents, files))
+            self._read_index(folder)
 
-        folder = _Folder(folder.path, folder.ignores.inside(place), folder.ignored, folder.output)
-        found = Found(has_edits=splits or any(self._is_edit(folder, each.name) for each in entries if each.is_file()))
+        folder = replace(folder, ignores=folder.ignores.inside(place))
         for entry in sorted(entries, key=lambda entry: (entry.is_dir(follow_symlinks=False), entry.name)):
             self._sort(entry, folder, found)
-            if found.is_data:
-                return self._as_data(folder)
+            found.names += 1
+            if found.is_data or (folder.ignored and found.names > _IGNORED_SEARCH and not found.keeps_code):
+                return self._as_one(folder, found)
             if len(found.files) > MAX_FILES:
                 _check_size(found)
+        if folder.ignored and found.inputs and not found.files and not self._is_route(folder.path):
+            return self._as_one(folder, found)
         if folder.path and not (found.files or found.inputs or found.outputs):
             found.outputs.append(folder.path)
         return found
 
-    def _sort(self, entry: os.DirEntry[str], folder: _Folder, found: Found) -> None:
-        path = _join(folder.path, entry.name)
-        is_dir = entry.is_dir(follow_symlinks=False)
-        slash = "/" if is_dir or (entry.is_symlink() and os.path.isdir(entry)) else ""  # noqa: PTH112 (as in a loop)
-        key = path + slash
+    def _read_index(self, repository: _Place) -> None:
+        for path in map(repository.below, tracked_files(self._project / repository.path)):
+            self._tracked.update([path], paths.parents(path))
+            if paths.is_source(path) and self._may_edit(path):
+                self._to_edits.update(paths.parents(path))
+
+    def _sort(self, entry: os.DirEntry[str], folder: _Place, found: Found) -> None:
+        path, slash = folder.below(entry.name), "/" * points_to_folder(entry)
+        key, is_dir = path + slash, entry.is_dir(follow_symlinks=False)
         if path in self._hidden or path == self._metric_file or paths.is_litter(key):
             return
         if slash and is_environment(Path(entry)):
             found.inputs.append(path)
             return
-        if path not in self._named and _is_secret(entry, key):
+        readable = entry.is_symlink() or os.access(entry, os.R_OK | (os.X_OK if is_dir else 0))
+        if not readable or (path not in self._named and holds_secret(entry)):
             found.secrets.append(path)
             return
 
-        pinned = path in self._tracked or path in self._routes
+        pinned = path in self._tracked or path in self._to_edits
         ignored = (is_dir or not pinned) and (folder.ignored or folder.ignores.match(entry.path + slash))
-        output = folder.output or paths.is_output(key) or self._holds_metrics(path)
-        if not pinned and (self._is_cached(key) or paths.is_product(key) or (ignored and output)):
-            if not (folder.path in self._named and self._is_edit(folder, entry.name)):
-                found.outputs += [path] if slash else []
-                return
-            ignored = False
-
-        if not entry.is_symlink() and not os.access(entry, os.R_OK | (os.X_OK if is_dir else 0)):
-            found.secrets.append(path)  # the user cannot read it, so no task could
+        dataset = folder.dataset or paths.is_dataset(key) or (folder.ignored and not folder.output)
+        output = not dataset and (folder.output or paths.is_output(key) or path == self._metric_file.rpartition("/")[0])
+        here = _Place(path, folder.ignores, ignored, output, dataset)
+        written = self._is_cached(key) or (paths.is_product(key) and not dataset) or (ignored and output)
+        if written and not pinned and not (folder.path in self._named and self._is_edit(folder, entry.name)):
+            found.outputs += [path] if slash else []
         elif is_dir:
-            inner = self.walk(_Folder(path, folder.ignores, ignored, output))
-            shows_whole = ignored and not pinned and inner.inputs and not inner.files
-            found.add(Found(inputs=[path]) if shows_whole else inner)
+            found.add(self.walk(here))
         elif entry.is_symlink():
             self._sort_link(path, found)
         elif entry.is_file():  # not a socket, a pipe or a device
-            self._sort_file(entry, path, ignored, found)
+            self._sort_file(entry, here, found)
 
-    def _sort_file(self, entry: os.DirEntry[str], path: str, ignored: bool, found: Found) -> None:
-        size = entry.stat().st_size
-        if ignored and self._builds and (file := read_file(Path(entry), 8)) and file.is_compiled:
+    def _sort_file(self, entry: os.DirEntry[str], here: _Place, found: Found) -> None:
+        path, size = here.path, entry.stat().st_size
+        head = read_file(Path(entry), 8) if here.ignored and self._builds and not here.dataset else None
+        if head and head.is_compiled:
             return
-        if size > MAX_FILE_BYTES and path in self._named:
-            raise UsageError(f"{path} is too large to edit: the limit is {MAX_FILE_BYTES // 10**6} MB.")
-        if size > MAX_FILE_BYTES or (ignored and not self._may_edit(path)):
+        if size > MAX_FILE_BYTES:
+            if path in self._named:
+                raise UsageError(f"{path} is too large to edit: the limit is {MAX_FILE_BYTES // 10**6} MB.")
+            if path in self._tracked or not (here.output and paths.is_output(path)):
+                found.inputs.append(path)
+        elif here.ignored and not self._may_edit(path):
             found.inputs.append(path)
-            return
-        found.files[path] = size
-        if not paths.is_source(path):
-            found.data_files += 1
-            found.data_bytes += size
+        else:
+            found.files[path] = size
+            if not paths.is_source(path):
+                found.data_files += 1
+                found.data_bytes += size
 
     def _sort_link(self, path: str, found: Found) -> None:
-        target = Path(os.path.realpath(self._project / path))
+        target = real(self._project / path)
         inside = target.is_relative_to(self._project)
-        if path in self._routes and not (inside and self._may_edit(str(target.relative_to(self._project)))):
-            raise UsageError(f"{path} is a link, and a run cannot write through it. In [task], name {target} itself.")
-        if inside or self._project.is_relative_to(target) or not target.exists():
+        if path in self._to_edits and not (inside and self._may_edit(str(target.relative_to(self._project)))):
+            raise UsageError(f"{path} is a link, and a run cannot edit through it. It leads to {target}.")
+        if inside or self._project.is_relative_to(target) or not os.path.lexists(target):
             found.files[path] = 0
         elif paths.within(str(target), self._hidden):
             found.hidden.append(path)
-        elif paths.is_secret(target.name) or any(paths.is_secret(f"{part}/") for part in target.parts):
-            found.secrets.append(path)
         else:
-            found.inputs.append(path)
+            (found.outputs if path in self._to_writes else found.inputs).append(path)
 
-    def _is_edit(self, folder: _Folder, name: str) -> bool:
+    def _is_route(self, path: str) -> bool:
+        return path in self._to_edits or path in self._to_writes
+
+    def _is_edit(self, folder: _Place, name: str) -> bool:
         """Whether a file was meant to be edited, and is not just data under a folder that `edit` covers."""
-        path = _join(folder.path, name)
-        return self._may_edit(path) and (paths.is_source(name) or not self._may_edit(f"{folder.path}/"))
+        return self._may_edit(folder.below(name)) and (paths.is_source(name) or not self._may_edit(f"{folder.path}/"))
 
-    def _holds_metrics(self, path: str) -> bool:
-        return path == self._metric_file.rpartition("/")[0] and "data" not in path
-
-    @staticmethod
-    def _as_data(folder: _Folder) -> Found:
-        return Found(outputs=[folder.path]) if folder.output else Found(inputs=[folder.path])
-
-
-def _join(folder: str, name: str) -> str:
-    return f"{folder}/{name}" if folder else name
-
-
-def _is_secret(entry: os.DirEntry[str], key: str) -> bool:
-    if entry.name.endswith((".pem", ".key")) and os.access(entry, os.R_OK):  # certificates have these names too
-        file = read_file(Path(entry).resolve(), 20_000)
-        return file is not None and b"PRIVATE KEY-----" in file.data
-    return paths.is_secret(key)
-
-
-def _secrets_in(project: Path, path: str) -> Iterator[str]:
-    folders, left = [path], _SECRET_SEARCH
-    for folder in folders:
-        if not left or is_environment(project / folder):
-            continue
-        with suppress(NotADirectoryError, FileNotFoundError, PermissionError), os.scandir(project / folder) as scan:
-            for entry in islice(scan, left):
-                left -= 1
-                inner, is_dir = f"{folder}/{entry.name}", entry.is_dir(follow_symlinks=False)
-                if entry.name == ".git" or _is_secret(entry, inner + "/" * is_dir):  # history may hold hidden files
-                    yield inner
-                elif is_dir:
-                    folders.append(inner)
+    def _as_one(self, folder: _Place, found: Found) -> Found:
+        is_output = folder.output and folder.path not in self._tracked
+        return Found(outputs=[folder.path]) if is_output else Found(inputs=[folder.path], names=found.names)
 
 
 def _check_size(found: Found) -> None:

@@ -40,6 +40,7 @@ class Workspace:
         self._tree = EMPTY
         self._stamps: dict[str, int | None] = dict.fromkeys(self._links)  # each file that belongs here, as last seen
         self._recent: set[str] = set()  # stamped within the clock's tick, so a change might not show in the stamp
+        self._dropped: set[str] = set()  # files of an earlier tree, and their folders: `cache` does not save these
         self._folders = self._needed_folders()
 
     def reset(self, tree: str) -> None:
@@ -52,6 +53,7 @@ class Workspace:
             changed, strays, missing_folders = self._compare()
             for path in strays:
                 self._sweep(path)
+            self._dropped.clear()
             for path in sorted(missing_folders):
                 remove(self.folder / path)
                 (self.folder / path).mkdir()
@@ -65,14 +67,16 @@ class Workspace:
         if not is_folder(self.folder):
             return EMPTY
         additions = Additions(self._snapshot, edit, self._cache)
+        files: dict[str, File | None] = {}
         with writing(self.folder):
             changed, strays, missing_folders = self._compare()
-            files = {
-                path: None if within(path, missing_folders) else self._read(path)
-                for path in changed - self._links.keys()
-            }
-            replaced = [path for path in files if is_folder(self.folder / path) and not within(path, missing_folders)]
-            for path in (*strays, *replaced):
+            for path in changed - self._links.keys():
+                if not additions.is_byproduct(path, self._wanted(path)):
+                    reachable = not within(path, missing_folders)
+                    files[path] = self._read(path) if reachable else None
+                    if reachable and is_folder(self.folder / path):
+                        strays.append(path)
+            for path in strays:
                 files |= self._new_files(path, additions)
         return self._trees.update(self._tree, files, files.__getitem__)
 
@@ -84,6 +88,7 @@ class Workspace:
                 self._stamps[path] = None
             else:
                 del self._stamps[path]
+                self._dropped.update([path], parents(path))
         self._tree = tree
         if not all(change.old and change.new for change in changes):
             self._folders = self._needed_folders()
@@ -134,7 +139,7 @@ class Workspace:
     def _sweep(self, path: str) -> bool:
         """Remove a stray path, except for what is cached in it. True if anything is left."""
         place = self.folder / path
-        if self._is_cached(f"{path}/" if is_folder(place) else path):
+        if path not in self._dropped and self._is_cached(f"{path}/" if is_folder(place) else path):
             return True
         if self._cache and is_folder(place) and path.count("/") < _MAX_DEPTH:
             kept = [self._sweep(f"{path}/{name}") for name in _names(place)]
