@@ -74,10 +74,8 @@ def main() -> None:
         print("| proposal | ours (1 request) | SDK defaults (requests) | ratio |\n|---|---|---|---|")
         for name, ours in (("first", requests[0]), ("with ten iterations of history", requests[-1])):
             default = asyncio.run(default_requests(ours, project, home))
-            total = sum(each.size for each in default)
-            print(
-                f"| {name} | {ours.size / 1000:.1f} kB | {total / 1000:.1f} kB ({len(default)}) | {ours.size / total:.3f} |"
-            )
+            size, total = ours.size / 1000, sum(each.size for each in default) / 1000
+            print(f"| {name} | {size:.1f} kB | {total:.1f} kB ({len(default)}) | {size / total:.3f} |")
 
 
 if __name__ == "__main__":

@@ -35,7 +35,16 @@ def test_model_names(model, url, served, priced):
     assert is_priced(Rung(backend="api", model=model, base_url=url, price={"input": 0, "output": 0}))
 
 
-@pytest.mark.parametrize("rung", [{"model": "qwen3:8b"}, {"model": "openai:"}, {"base_url": "localhost:8080"}])
+@pytest.mark.parametrize(
+    "rung",
+    [
+        {"model": "qwen3:8b"},
+        {"model": "openai:"},
+        {"base_url": "localhost:8080"},
+        {"base_url": "http://a:80x/"},
+        {"base_url": "http://[/"},
+    ],
+)
 def test_a_name_or_address_that_says_too_little_is_refused(rung):
     with pytest.raises(UsageError, match="base_url"):
         target(Rung(backend="api", **rung))
@@ -98,3 +107,35 @@ def test_googles_quota_message_is_a_rate_limit(bench, models):
     models.steps = [Refusal(429, "RESOURCE_EXHAUSTED", words)]
     with pytest.raises(TransientFault):
         bench.call()
+
+
+def test_an_edit_said_twice_is_made_once(bench, models):
+    models.steps = [Answer(calls=2 * edit("train.py", "STEPS = 10", "STEPS = 100").calls)]
+    bench.call()
+    assert len(models.requests) == 1
+    assert "STEPS = 100\n" in (bench.copy / "train.py").read_text()
+
+
+def test_llama_cpps_own_errors_are_sorted(bench, models):
+    words = "request (418 tokens) exceeds the available context size (256 tokens), try increasing it"
+    overflow = Refusal(400, "exceed_context_size_error", words)
+    models.steps = [overflow]
+    with pytest.raises(Fault, match="longer context"):
+        bench.call()
+    for error in (overflow, Refusal(500, "server_error", "Failed to parse input at pos 12")):
+        models.steps = [use("read", path="util.py"), error]
+        assert bench.call().tools == {"read": 1}
+
+
+@pytest.mark.parametrize("kind", ["local", "anthropic", "google"])
+def test_an_address_that_is_no_model_server_stops_the_run(bench, models):
+    models.steps = [Refusal(200, headers={"content-type": "text/html"})]
+    with pytest.raises(Fault, match=f"base_url|{models.url}") as caught:
+        bench.call({"base_url": models.url})
+    assert not isinstance(caught.value, TransientFault)
+
+
+@pytest.mark.parametrize("kind", ["local", "anthropic", "openai", "google"])
+def test_broken_text_from_a_model_is_survived(bench, models):
+    models.steps = [Answer("Hm \ud800", calls=(("read", {"path": "\ud800"}),)), Answer("Done.")]
+    assert bench.call().tools == {"read": 1}

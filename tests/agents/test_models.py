@@ -113,6 +113,22 @@ def test_the_reply_that_passes_the_cap_keeps_its_edits(bench, models):
 
 
 @both
+@pytest.mark.parametrize("stop", ["max_tokens", "refusal"])
+def test_a_reply_that_the_provider_cuts_short_is_still_a_reply(bench, models, stop):
+    models.steps = [Answer("On and on \ud800", stop=stop)]
+    reply = bench.call({**PRICE, "timeout": "none"})
+    assert reply.cost_usd == pytest.approx(len(models.requests) * REPLY_USD)
+    assert reply.text.encode().startswith(b"On and on")
+
+
+@both
+def test_the_cap_holds_for_a_reply_that_runs_out_of_tokens(bench, models):
+    models.steps = [Answer("On and on", stop="max_tokens"), Answer("and on", cut="stall")]
+    reply = bench.call(PRICE, max_cost_usd=1e-9)
+    assert (reply.cost_usd, reply.timed_out) == (pytest.approx(REPLY_USD), False)
+
+
+@both
 def test_an_unknown_price_is_not_zero(bench, models):
     reply = bench.call({"model": "anthropic:something-new"})
     assert (reply.text, reply.cost_usd) == ("Done.", None)

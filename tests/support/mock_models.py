@@ -34,6 +34,7 @@ class Answer:
     input_tokens: int = 1000
     output_tokens: int = 100
     cut: Literal["stall", "drop"] | None = None  # partway through, go silent or hang up
+    stop: str | None = None  # a stop reason of Anthropic's, such as "max_tokens"
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(step, Refusal):
             return self._refuse(step)
         calls = [(seen.tools.get(name, name), arguments) for name, arguments in step.calls]
-        events = list(stream(Said(seen.model, step.text, calls, step.input_tokens, step.output_tokens)))
+        events = list(stream(Said(seen.model, step.text, calls, step.input_tokens, step.output_tokens, step.stop)))
         self._begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         for event in events[:3] if step.cut else events:
             name = f"event: {event['type']}\n" if "type" in event else ""

@@ -16,6 +16,7 @@ class Said:
     calls: list[tuple[str, Json]]
     input_tokens: int
     output_tokens: int
+    stop: str | None
 
 
 def new_id(prefix: str) -> str:
@@ -34,7 +35,7 @@ def anthropic(said: Said) -> Iterator[Json]:
         yield {"type": "content_block_start", "index": index, "content_block": start}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    stop = {"stop_reason": "tool_use" if said.calls else "end_turn", "stop_sequence": None}
+    stop = {"stop_reason": said.stop or ("tool_use" if said.calls else "end_turn"), "stop_sequence": None}
     yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": said.output_tokens}}
     yield {"type": "message_stop"}
 

@@ -20,12 +20,12 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from autoresearch.agents import keys
+from autoresearch.agents.api_faults import fault
 from autoresearch.agents.base import Reply, Request
-from autoresearch.agents.providers import HOSTED, open_model, target
+from autoresearch.agents.providers import open_model, target
 from autoresearch.agents.spend import CHARS_PER_TOKEN, Meter, Tokens, list_price
 from autoresearch.agents.tools import Toolbox, valid_text
 from autoresearch.model.config import Rung
-from autoresearch.model.errors import Fault, TransientFault
 
 
 def is_priced(rung: Rung) -> bool:
@@ -48,35 +48,12 @@ class ApiAgent:
         except TimeoutError:
             return call.reply(timed_out=True)
         except errors.ModelAPIError as error:
-            outgrew_context = isinstance(error, errors.ModelContextWindowExceededError) and call.meter.model
-            if not outgrew_context:
-                raise self._fault(error, rung, call.meter) from error
-        except errors.UnexpectedModelBehavior:
-            pass  # it babbled or was filtered: a poor reply, and no fault of the provider's
+            if failure := fault(error, rung, call.meter, reached=rung.base_url in self._reached):
+                raise failure from error
+        except (errors.UnexpectedModelBehavior, UnicodeEncodeError):
+            pass  # it babbled, was filtered, or wrote text that cannot be sent back: a poor reply, and no fault
         self._reached.add(rung.base_url)
         return call.reply()
-
-    def _fault(self, error: errors.ModelAPIError, rung: Rung, meter: Meter) -> Fault:
-        hosted = target(rung).hosted
-        status = error.status_code if isinstance(error, errors.ModelHTTPError) else None
-        said = valid_text(f"{rung.model} {f'answered {status}' if status else 'failed'}: {_words(error)}.")
-        never_reached = not (hosted or meter.model or rung.base_url in self._reached)
-        match error:
-            case errors.ModelQuotaExceededError() if error.retry_after is None:
-                advice = keys.CREDIT_ADVICE
-            case errors.ModelAuthenticationError():
-                advice = keys.key_advice(rung, HOSTED[hosted][0] if hosted else None)
-            case errors.ModelContextWindowExceededError():
-                advice = keys.SIZE_ADVICE
-            case errors.ModelRequestRejectedError():
-                advice = keys.model_advice(rung)
-            case errors.ModelConnectionError() if never_reached:
-                advice = "Start the server, or correct `base_url`."
-            case _ if status and status < 500 and status not in (408, 409, 429) and error.retry_after is None:
-                advice = keys.model_advice(rung)
-            case _:
-                return TransientFault(said, cost_usd=meter.usd, retry_after=error.retry_after)
-        return Fault(f"{said} {advice}", cost_usd=meter.usd)
 
 
 class _Call:
@@ -121,8 +98,13 @@ class _Call:
             try:
                 async for _ in stream:
                     pass
-            finally:
-                self._take(response := stream.get())
+            except BaseException:
+                self._take(stream.get())
+                raise
+        response = stream.get()
+        if response.state == "incomplete" and not response.parts:  # Google's client takes any page for a stream
+            raise errors.ModelConnectionError(self._model.model_name, "The answer held no reply")
+        self._take(response)
         return response
 
     def _take(self, response: ModelResponse) -> None:
@@ -154,13 +136,3 @@ class _Call:
 
 def _length(message: ModelMessage) -> int:
     return sum(len(str(getattr(part, "content", None) or getattr(part, "args", ""))) for part in message.parts)
-
-
-def _words(error: errors.ModelAPIError) -> str:
-    """The provider's own sentence, out of the JSON around it."""
-    match error.body:
-        case {"error": {"message": str(words)}} | {"message": str(words)}:
-            pass
-        case _:
-            words = str(error.body or error.message)
-    return words[:500].strip().rstrip(".")

@@ -11,6 +11,7 @@ from claude_agent_sdk import (
     ClaudeAgentOptions,
     ClaudeSDKClient,
     ClaudeSDKError,
+    CLIConnectionError,
     HookJSONOutput,
     HookMatcher,
     SdkMcpTool,
@@ -19,7 +20,7 @@ from claude_agent_sdk import (
 
 from autoresearch.agents import claude_program
 from autoresearch.agents.base import Reply, Request
-from autoresearch.agents.claude_stream import Stream
+from autoresearch.agents.claude_stream import Stream, starts_request
 from autoresearch.agents.spend import Meter
 from autoresearch.agents.tools import Tool, Toolbox
 from autoresearch.model.errors import Fault, TransientFault
@@ -28,6 +29,7 @@ SERVER = "project"
 PREFIX = f"mcp__{SERVER}__"
 AFTER_TOOLS: Any = "PostToolBatch"  # the SDK passes this hook on, but its list of hook names lacks it
 WEB_CALL_USD = 0.03  # stands in for the requests behind a web tool, until the program gives its total
+START_SECONDS = 50  # short of the SDK's own limit, which raises a bare Exception
 TRIES = 3
 
 
@@ -65,19 +67,29 @@ class _Call:
         self._stream = Stream(request, self._meter)
 
     async def run(self, folder: Path) -> None:
+        client = ClaudeSDKClient(self._options(folder))
         with claude_program.hold_lifeline(folder) as lifeline:
-            async with ClaudeSDKClient(self._options(folder)) as client:
-                try:
-                    await client.query(claude_program.prompt(self._request))
-                    async for message in client.receive_response():
-                        self._stream.take(message)
-                except BaseException:
+            finished = False
+            try:
+                await _connect(client)
+                finished = await self._converse(client)
+            finally:
+                if not finished:
                     lifeline.close()  # the client would let the program work on, and spend, for seconds more
-                    raise
+                await client.disconnect()
 
     def reply(self, *, timed_out: bool = False) -> Reply:
         self._stream.count_reply()
         return self._meter.reply(self._stream.said, self._toolbox, timed_out=timed_out)
+
+    async def _converse(self, client: ClaudeSDKClient) -> bool:
+        """Whether the program came to its end."""
+        await client.query(claude_program.prompt(self._request))
+        async for message in client.receive_response():
+            self._stream.take(message)
+            if self._meter.at_cap and starts_request(message):  # a follow-up of its own, which no hook sees
+                return False
+        return True
 
     def _options(self, folder: Path) -> ClaudeAgentOptions:
         options = claude_program.options(self._request, folder)
@@ -106,3 +118,11 @@ class _Call:
                 self._toolbox.used[claude_program.WEB_TOOLS[name]] += 1
                 self._meter.charge(WEB_CALL_USD)
         return {"continue_": not (self._toolbox.end_turn(called) or self._meter.at_cap)}
+
+
+async def _connect(client: ClaudeSDKClient) -> None:
+    try:
+        async with asyncio.timeout(START_SECONDS):
+            await client.connect()
+    except TimeoutError:
+        raise CLIConnectionError(f"It did not start within {START_SECONDS} seconds.") from None

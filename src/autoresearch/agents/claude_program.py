@@ -68,7 +68,7 @@ async def prompt(request: Request) -> AsyncIterator[dict[str, Any]]:
 
     The program's own mark comes last, so every call would pay extra to cache a prompt that no other call shares.
     """
-    blocks = [
+    blocks: list[dict[str, Any]] = [
         {"type": "text", "text": valid_text(request.task), "cache_control": {"type": "ephemeral", "ttl": "1h"}},
         {"type": "text", "text": valid_text(request.prompt)},
     ]

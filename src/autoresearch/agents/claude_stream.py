@@ -123,6 +123,10 @@ class Stream:
         raise Fault(f"Claude cannot be used: {said}. {advice}", cost_usd=cost)
 
 
+def starts_request(message: Message) -> bool:
+    return isinstance(message, SystemMessage) and message.data.get("status") == "requesting"
+
+
 def _text(message: AssistantMessage) -> str:
     return "".join(block.text for block in message.content if isinstance(block, TextBlock))
 

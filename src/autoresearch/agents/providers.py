@@ -2,8 +2,8 @@
 
 import os
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
+from pydantic import AnyHttpUrl, ValidationError
 from pydantic_ai.models import Model
 
 from autoresearch.agents.keys import NO_KEY, key_in, rung_key
@@ -32,8 +32,8 @@ class Target(NamedTuple):
 
 
 def target(rung: Rung) -> Target:
-    if rung.base_url and urlsplit(rung.base_url).scheme not in ("http", "https"):
-        raise UsageError(f'base_url "{rung.base_url}" is not an address; write one like "http://localhost:8080/v1".')
+    if rung.base_url:
+        _check_address(rung.base_url)
     prefix, _, rest = rung.model.partition(":")
     if rest and (provider := prefix.lower()) in HOSTED | LOCAL:
         if provider == "openrouter" and "/" not in rest:
@@ -96,3 +96,10 @@ def _open_openai_style(provider: str | None, name: str, key: str, url: str | Non
             return OpenAIChatModel(name, provider=VLLMProvider(api_key=key, base_url=url))
     assert url  # `target` names no provider only where there is one
     return OpenAIChatModel(name, provider=OpenAICompatibleProvider("compatible", api_key=key, base_url=url))
+
+
+def _check_address(url: str) -> None:
+    try:
+        AnyHttpUrl(url)
+    except ValidationError:
+        raise UsageError(f'base_url "{url}" is not an address; write one like "http://localhost:8080/v1".') from None

@@ -82,7 +82,7 @@ class Toolbox:
         self.tools = (READ, SEARCH, EDIT) if request.edit else (READ, SEARCH)
         self.used: Counter[str] = Counter()
         self._files = Files(request)
-        self._explanations: list[str] = []
+        self._applied: list[Edit] = []
         self._turns = 0
         self._edits_this_turn = 0
 
@@ -109,7 +109,7 @@ class Toolbox:
 
     def answer(self, said: str) -> str:
         """The model's written answer, given the text of its last reply."""
-        parts = dict.fromkeys(part.strip() for part in (said, *self._explanations))
+        parts = dict.fromkeys(part.strip() for part in (said, *(edit.explanation for edit in self._applied)))
         return valid_text("\n\n".join(parts).strip()[-MAX_ANSWER_CHARS:])
 
     async def _run(self, name: str, arguments: Mapping[str, Any]) -> str:
@@ -119,10 +119,13 @@ class Toolbox:
         if name == SEARCH.name:
             search = Search.model_validate(arguments)
             return await asyncio.to_thread(self._files.search, search.text, search.path)
-        self._edit(Edit.model_validate(arguments))  # not in a thread, which could write on after a cancelled call
+        edit = Edit.model_validate(arguments)
+        if edit not in self._applied:  # small models say things twice
+            self._apply(edit)  # not in a thread, which could write on after a cancelled call
+        self._edits_this_turn += 1
         return "Applied."
 
-    def _edit(self, edit: Edit) -> None:
+    def _apply(self, edit: Edit) -> None:
         contents: dict[Path, bytes] = {}
         for change in edit.changes:
             path = self._files.writable(change.path)
@@ -135,8 +138,7 @@ class Toolbox:
             path.parent.mkdir(parents=True, exist_ok=True)
         for path, content in contents.items():
             path.write_bytes(content)
-        self._explanations.append(edit.explanation)
-        self._edits_this_turn += 1
+        self._applied.append(edit)
 
 
 def valid_text(text: str) -> str:
