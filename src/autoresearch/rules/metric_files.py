@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from autoresearch.model.config import Task
+from autoresearch.rules.numbers import read_value
 from autoresearch.rules.tally import NoValue, Tally
 
 _TABLES = (".csv", ".tsv")
@@ -42,12 +43,17 @@ def _objects(text: str) -> list[dict[str, Any]]:
 
 
 def _rows(text: str, metric: str) -> list[dict[str, Any]]:
-    """The header is the first row that names the metric. An empty cell is no value, as in a sparse training log."""
+    """The first row that names the metric is the header, unless the table is a list of `name,value` rows."""
     for delimiter in _DELIMITERS:
         rows = _split(text, delimiter)
-        for number, header in enumerate(rows):
-            if metric in map(str.lower, header):
-                return [_record(header, row) for row in rows[number + 1 :]]
+        for number, row in enumerate(rows):
+            if not (columns := [cell.lower() for cell in row].count(metric)):
+                continue
+            if len(row) == 2 and read_value(row[1]) is not None and row[0].lower() == metric:
+                return [{each[0]: each[1] for each in rows if len(each) == 2}]
+            if columns > 1:
+                raise NoValue(f"{columns} columns are named {metric}")
+            return [_record(row, each) for each in rows[number + 1 :] if each != row]
     raise NoValue(f"there is no column {metric} (it starts {text.strip().partition(chr(10))[0][:200]!r})")
 
 
@@ -60,6 +66,7 @@ def _split(text: str, delimiter: str) -> list[list[str]]:
 
 
 def _record(header: list[str], row: list[str]) -> dict[str, Any]:
+    """An empty cell is no value, as in a sparse training log."""
     if any(row[len(header) :]):
         raise NoValue(f"the row {row[:8]} has more cells than the header; a number may hold a comma")
     return {name: cell for name, cell in zip(header, row, strict=False) if name and cell}

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 
 from autoresearch.model.config import Task
 from autoresearch.rules.numbers import read_match
@@ -26,6 +27,7 @@ class _Stream:
     partial_at: float = 0.0
     backlog: bytes = b""  # the end of a flood, in whole lines
     backlog_at: float = 0.0
+    open_keys: list[str] = field(default_factory=list)  # of a dict that is printed over several lines
 
 
 class MetricReader:
@@ -37,13 +39,14 @@ class MetricReader:
         self._pattern = re.compile(task.metric_pattern, re.MULTILINE) if task.metric_pattern else None
         self._grammar = Grammar(self.tally.wanted)
         self._streams: defaultdict[str, _Stream] = defaultdict(_Stream)
-        self._bytes_read = 0
+        self._busy_until = 0.0  # when all that was read in full would be done, at the steady rate
 
     def feed(self, source: str, data: bytes, seconds: float) -> None:
         stream = self._streams[source]
-        at = seconds - _BAR_LAG if source == "stderr" and data.startswith(b"\r") else seconds
+        is_bar = source == "stderr" and data.startswith(b"\r")
+        at = max(stream.partial_at, seconds - _BAR_LAG * is_bar)
         data = data.translate(_BREAKS)
-        if stream.partial and data.startswith(b"\n"):  # the line is as old as its text
+        if stream.partial and data.startswith(b"\n"):  # a line is as old as its text
             self._take(stream, stream.partial + b"\n", stream.partial_at)
             stream.partial = b""
         lines, end, partial = (stream.partial + data).rpartition(b"\n")
@@ -55,36 +58,35 @@ class MetricReader:
 
     def finish(self) -> None:
         for stream in self._streams.values():
-            self._read(stream.backlog, stream.backlog_at)
-            self._read(stream.partial, stream.partial_at)
+            self._read(stream, stream.backlog, stream.backlog_at)
+            self._read(stream, stream.partial, stream.partial_at)
         self._streams.clear()
 
     def _take(self, stream: _Stream, lines: bytes, at: float) -> None:
-        lines = stream.backlog + lines
-        if self._bytes_read + len(lines) <= _BURST + _RATE * at:
-            self._bytes_read += len(lines)
-            stream.backlog = b""
-            self._read(lines, at)
+        lines, stream.backlog = stream.backlog + lines, b""
+        busy_until = max(self._busy_until, at) + len(lines) / _RATE
+        if busy_until - at <= _BURST / _RATE:
+            self._busy_until = busy_until
+            self._read(stream, lines, at)
             return
         cut = lines.find(b"\n", -_END) + 1 if len(lines) > _END else 0
         stream.backlog, stream.backlog_at = lines[cut:], at
         for line in self._skim(lines[:cut]):
-            self._read_line(line, at)
+            self._read_line(line, [], at)
 
-    def _read(self, lines: bytes, at: float) -> None:
-        for line in decode(lines).split("\n"):
-            self._read_line(line, at)
+    def _read(self, stream: _Stream, lines: bytes, at: float) -> None:
+        for line in filter(None, decode(lines).split("\n")):
+            self._read_line(line, stream.open_keys, at)
 
-    def _read_line(self, line: str, at: float) -> None:
+    def _read_line(self, line: str, open_keys: list[str], at: float) -> None:
         if self._pattern:
-            readings = (each for each in self._grammar.read(line) if not _answers(each, self._metric.lower()))
-            self.tally.add(readings, at)
-            matches = self._pattern.finditer(line) if line else ()
-            self.tally.add((Reading(self._metric, self._metric, read_match(m, self._metric)) for m in matches), at)
+            name, matches = self._metric, self._pattern.finditer(line)
+            self.tally.add((each for each in self._grammar.read(line, open_keys) if not each.answers(name)), at)
+            self.tally.add((Reading(name, name, read_match(match, name)) for match in matches), at)
         elif (data := json_object(line)) is not None:
             self.tally.add_object(data, at)
-        elif ":" in line or "=" in line:
-            self.tally.add(self._grammar.read(line), at)
+        else:
+            self.tally.add(self._grammar.read(line, open_keys), at)
 
     def _skim(self, lines: bytes) -> list[str]:
         """The last line with a value for each name that the task asks for, in their order."""
@@ -93,25 +95,23 @@ class MetricReader:
         if not names and not self._pattern:
             return []
         text = decode(lines)
-        lower = text.replace("\u0130", "i").lower()  # the one letter that would grow, and shift the places
-        spans = {span for name in names for span in self._last_lines(text, lower, name)}
+        spans = {span for name in names for span in self._last_lines(text, name)}
         if self._pattern and self._pattern.search(text):
-            spans.add(next((span for span in _backwards(text) if self._pattern.search(text[slice(*span)])), (0, 0)))
+            spans.update(islice((span for span in _backwards(text) if self._pattern.search(text[slice(*span)])), 1))
         return [text[start:end] for start, end in sorted(spans)]
 
-    def _last_lines(self, text: str, lower: str, name: str) -> Iterator[tuple[int, int]]:
-        if found := last_mention(name, qualified=True).match(lower):
-            yield _around(text, found.end())
-        end = len(text)
-        while found := last_mention(name, qualified=False).match(lower, 0, end):
-            end, line_end = _around(text, found.end())
-            if any(each.name.lower() == name for each in self._grammar.read(text[end:line_end])):
-                yield end, line_end
+    def _last_lines(self, text: str, name: str) -> Iterator[tuple[int, int]]:
+        """The last that seems to give the name a value, and the last that gives one to that very name."""
+        lower = text.replace("\u0130", "i").lower()  # the one letter that would grow, and shift the places
+        if not (found := last_mention(name, qualified=True).match(lower)):
+            return
+        yield _around(text, found.end())
+        start = len(text)
+        while found := last_mention(name, qualified=False).match(lower, 0, start):
+            start, end = _around(text, found.end())
+            if any(each.name.lower() == name for each in self._grammar.read(text[start:end], [])):
+                yield start, end
                 return
-
-
-def _answers(reading: Reading, name: str) -> bool:
-    return name in (reading.name.lower(), reading.bare.lower())
 
 
 def _unfinished(line: bytes) -> bytes:

@@ -16,10 +16,16 @@ class Unreadable:
 
 Value = float | Unreadable
 
-_SECONDS = {"ps": 1e-12, "ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
-for _word, _unit in {"n": "ns", "u": "us", "m": "ms", "nano": "ns", "micro": "us", "milli": "ms", "": "s"}.items():
-    _SECONDS |= {_word + ending: _SECONDS[_unit] for ending in ("sec", "secs", "second", "seconds")}
-_SECONDS |= {"mins": 60.0, "minute": 60.0, "minutes": 60.0, "hour": 3600.0, "hours": 3600.0}
+_SPELLINGS = {
+    1e-12: "ps",
+    1e-9: "ns nsec nanosecond nanoseconds",
+    1e-6: "us \u00b5s \u03bcs usec microsecond microseconds",  # the micro sign, and the Greek mu
+    1e-3: "ms msec millisecond milliseconds",
+    1.0: "s sec secs second seconds",
+    60.0: "min mins minute minutes",
+    3600.0: "h hour hours",
+}
+_SECONDS = {unit: seconds for seconds, units in _SPELLINGS.items() for unit in units.split()}
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 
 TIME_UNIT = "|".join(sorted(_SECONDS, key=len, reverse=True))
@@ -32,12 +38,12 @@ _VALUE = re.compile(rf"({_OPENING})(?:({_NUMBER})|(none|null|n/a)\b)", re.IGNORE
 _UNIT = re.compile(rf"[ \t]*({TIME_UNIT})\b(?![ \t]*[:=])|([kKMG])\b")
 _UNIT_IN_NAME = re.compile(rf"[_ (\[]({TIME_UNIT})[)\]]?$")
 _DURATION = re.compile(r"(?:\d+[hm] ?){1,2}\d+(?:\.\d+)?[ms]\b")
+_GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?:['\u2019\u00a0\u202f]\d{3})+|(?: \d{3})+(?:[.,]\d+)?\s*$)")
 # What may follow the digits and change their meaning.
 _DOUBTS = {
     r",\d": "has a comma, which may mark decimals or thousands; print it as 0.91 or 1234",
-    r"['\u2019\u00a0\u202f]\d{3}|(?<!\.\d)(?: \d{3})+(?:[.,]\d+)?\s*$": "has its digits in groups; print it as 1234",
     r" ?/ ?\d": "is a fraction; print it as one number",
-    r"[.:-]\d|(?<=\d)[a-zA-Z]\d|(?<=0)x[a-fA-F]": "is not a plain number",
+    r"[.:-]\d|(?<=\d)[a-zA-Z]\d|(?<=0)x[a-fA-F]| ?(?:min|h) ?\d": "is not a plain number",
     r"[mB]\b": "has a suffix with two meanings; print the plain number",
 }
 _DOUBT = re.compile("|".join(f"({doubt})" for doubt in _DOUBTS))
@@ -59,6 +65,8 @@ def read_value(text: str, start: int = 0, name: str = "") -> Value | None:
         return Unreadable(text[found.start() : end + 20].strip(), "is a list; print one number")
     if duration := _DURATION.match(text, begin):
         return parse_duration(duration[0]) / _unit_of(name)
+    if grouped := _GROUPED.match(text, begin):
+        return Unreadable(grouped[0].strip()[:40], "has its digits in groups; print it as 1234")
     if doubt := _DOUBT.match(text, end):
         shown = text[begin : doubt.end()] + re.split(r"[^\w.,:]", text[doubt.end() : doubt.end() + 20])[0]
         return Unreadable(shown.strip(" ,.")[:40], list(_DOUBTS.values())[(doubt.lastindex or 1) - 1])

@@ -24,6 +24,9 @@ class Reading(NamedTuple):
     bare: str  # without the qualifier or the outer keys: "score", "acc"
     value: Value
 
+    def answers(self, name: str) -> bool:
+        return name.lower() in (self.name.lower(), self.bare.lower())
+
 
 def decode(output: bytes) -> str:
     """Output as text, without colour codes."""
@@ -51,7 +54,9 @@ def read_object(data: Mapping[str, Any], outer: tuple[str, ...] = ()) -> Iterato
             case float(number) | [float(number)]:
                 value = number
             case str():
-                value = read_value(item.encode(errors="replace").decode(), name=key)
+                text = item.encode(errors="replace").decode()
+                found = read_value(text, name=key)
+                value = Unreadable(text[:40], "is not a number") if found is None else found
             case None:
                 value = Unreadable("null", "is not a number")
             case list():
@@ -68,22 +73,24 @@ class Grammar:
         self._pairs = re.compile(
             rf"(?:[\"'](?P<key>[^\"':=]{{1,80}}+)[\"']"
             rf"|(?<![\w/@])(?<!\w[.-])(?:(?P<qualifier>{'|'.join(_QUALIFIERS)}) )??"
-            rf"(?P<name>{asked}[^\W\d][\w/@.-]{{0,80}}+)(?P<unit>{_UNIT})?)"
-            rf"{_SEPARATOR}(?P<opens> *\{{)?|(?P<closes>\}})",
+            rf"(?P<name>{asked}[^\W\d](?:[\w/@]|[.-](?=\w)){{0,80}}+)(?P<unit>{_UNIT})?)"
+            rf"{_SEPARATOR}(?P<opens> *\{{)?|(?P<brace>[{{}}])",
             re.IGNORECASE,
         )
 
-    def read(self, line: str) -> Iterator[Reading]:
-        outer: list[str] = []  # the keys of the printed dicts that are open
+    def read(self, line: str, outer: list[str]) -> Iterator[Reading]:
+        """`outer` holds the keys of the printed dicts that are open. They stay open while lines are indented."""
+        if not line.startswith((" ", "\t")):
+            outer.clear()
         for pair in self._pairs.finditer(line):
             bare = pair["key"] or pair["name"]
-            if pair["closes"]:
+            if pair["brace"] == "}":
                 del outer[-1:]
-            elif pair["opens"]:
-                outer.append(bare)
+            elif pair["brace"] or pair["opens"]:
+                outer[:] = [*outer[-_DEEPEST:], bare or ""]
             elif (value := read_value(line, pair.end(), bare + (pair["unit"] or ""))) is not None:
                 name = f"{pair['qualifier']} {bare}" if pair["qualifier"] else bare
-                yield Reading(".".join((*outer[-_DEEPEST:], name)), bare, value)
+                yield Reading(".".join(filter(None, (*outer, name))), bare, value)
 
 
 @cache

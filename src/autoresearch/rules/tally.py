@@ -1,18 +1,20 @@
 """What a stage has reported so far: the last value under each name, and the curve."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from autoresearch.model.config import Bound, Task
 from autoresearch.model.records import Curve
 from autoresearch.rules.curves import Trace
-from autoresearch.rules.numbers import Unreadable, Value
+from autoresearch.rules.numbers import Unreadable
 from autoresearch.rules.readings import Reading, read_object
 
 COST = "cost_usd"
 _MOST_NAMES = 40
 _LONGEST_NAME = 100
+_PLAIN_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?%?")
 
 
 class NoValue(Exception):
@@ -57,8 +59,9 @@ class Tally:
         self.add(readings, at)
         error = data.get("error")
         # A number there is an error rate, except in OpenEvolve's results, which have no other use for the key.
-        failed = self._metric == "combined_score" if isinstance(error, float) else bool(error)
-        is_result = any(self._metric in (each.name.lower(), each.bare.lower()) for each in readings)
+        is_rate = _PLAIN_NUMBER.fullmatch(str(error)) is not None
+        failed = self._metric == "combined_score" if is_rate else bool(error)
+        is_result = any(each.answers(self._metric) for each in readings)
         if failed and self._metric != "error" and (is_result or not self._keys(self._metric)):
             self._error = ascii(error)[:500]
 
@@ -79,10 +82,12 @@ class Tally:
         keys = self._keys(name.lower())
         if not keys:
             seen = ", ".join(entry.reading.name for entry in self._entries.values() if entry.finite is not None)
-            raise NoValue(f"there is no value for {name} (names seen: {seen or 'none'})")
+            is_printed = not (self._task.metric_file or self._task.metric_pattern)
+            advice = f"; print it as `{name}: 0.91`" if is_printed else ""
+            raise NoValue(f"there is no value for {name} (names seen: {seen or 'none'}){advice}")
         if len(keys) > 1:
             raise NoValue(f"{name} could be {' or '.join(map(repr, keys[:5]))}; name one of them in full")
-        value: Value = self._entries[keys[0]].reading.value
+        value = self._entries[keys[0]].reading.value
         if isinstance(value, Unreadable):
             raise NoValue(f"the last value of {name}, {value.text!r}, {value.cause}")
         if not math.isfinite(value):

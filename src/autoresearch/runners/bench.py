@@ -11,8 +11,8 @@ from autoresearch.runners.base import Job
 from autoresearch.runners.environment import task_environment
 from autoresearch.runners.grants import base_policy
 from autoresearch.runners.policy import Command, Policy, Sandbox
-from autoresearch.runners.scratch import remove_scratch
 from autoresearch.runners.slots import Slot
+from autoresearch.store.files import remove
 from autoresearch.store.trees import Trees
 from autoresearch.store.workspace import Workspace
 
@@ -53,7 +53,7 @@ class Bench:
     def original(self) -> Workspace:
         """The scorer's copy, in which the hidden paths show like inputs."""
         snapshot = self.rig.snapshot
-        hidden = tuple(name for name in snapshot.hidden if _is_inside(name))
+        hidden = tuple(name for name in snapshot.hidden if not name.startswith("/"))
         shown = snapshot.model_copy(update={"inputs": tuple(dict.fromkeys(snapshot.inputs + hidden)), "hidden": ()})
         return self._workspace(shown, "scorer", ())
 
@@ -65,8 +65,7 @@ class Bench:
         return folder
 
     def empty(self, name: str) -> Path:
-        remove_scratch(self.folder / name)
-        (self.folder / name).unlink(missing_ok=True)  # a command may have put a file in its place
+        remove(self.folder / name)
         (self.folder / name).mkdir(parents=True)
         return self.folder / name
 
@@ -90,7 +89,3 @@ class Bench:
 
 def granting(policy: Policy, *, read: tuple[Path, ...] = (), write: tuple[Path, ...] = ()) -> Policy:
     return replace(policy, read=policy.read + read, write=policy.write + write)
-
-
-def _is_inside(name: str) -> bool:
-    return not name.startswith(("/", "~", "../"))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from autoresearch.rules.tally import NoValue
-from autoresearch.runners.scratch import remove_scratch
+from autoresearch.store.files import remove
 
 LARGEST_METRIC_FILE = 16 << 20
 
@@ -53,14 +53,6 @@ def read_result(root: Path, name: str) -> bytes:
         raise NoValue("the command did not write it") from None
     except (PermissionError, NotADirectoryError) as error:
         raise NoValue(f"it cannot be read ({error.strerror})") from None
-
-
-def remove(path: Path) -> None:
-    path.parent.chmod(path.parent.stat().st_mode | stat.S_IRWXU)
-    if stat.S_ISDIR(path.lstat().st_mode):
-        remove_scratch(path)
-    else:
-        path.unlink()
 
 
 def _is_direct(root: Path, name: str) -> bool:

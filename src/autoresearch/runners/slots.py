@@ -30,16 +30,14 @@ class Slot:
     threads: int | None = None  # None: it has the whole machine, so libraries may choose
 
     def environment(self, base: Mapping[str, str]) -> dict[str, str]:
-        """`base`, with what keeps a command inside this slot. A lower thread count of the user's own stands."""
+        """`base`, with what keeps a command inside this slot."""
         env = dict(base)
         env["MASTER_PORT"] = env["PET_MASTER_PORT"] = str(self.port)  # torchrun reads its options from PET_*
         env["PET_RDZV_ENDPOINT"] = f"127.0.0.1:{self.port}"
         if self.gpus is not None:
             env["CUDA_VISIBLE_DEVICES"] = ",".join(self.gpus)
         if self.threads:
-            wanted = base.get("OMP_NUM_THREADS", "")
-            threads = min(self.threads, int(wanted)) if wanted.isdecimal() and int(wanted) else self.threads
-            env |= dict.fromkeys(_THREAD_COUNTS, str(threads))
+            env |= dict.fromkeys(_THREAD_COUNTS, str(self.threads))
         return env
 
 
@@ -49,6 +47,8 @@ def divide(jobs: int, gpus: int | None, *, spare: bool) -> tuple[list[Slot], tup
     shares, left = share_cores(cores, jobs, spare=spare)
     whole_machine = jobs == 1 and not left
     threads = None if whole_machine else len(shares[0]) if jobs <= len(cores) else 1
+    if threads and (wanted := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        threads = min(threads, int(wanted) or threads)  # the user's own count stands, if it is lower
     parts = zip(shares, _share_gpus(jobs, gpus), _free_ports(jobs), strict=True)
     return [Slot(share, devices, port, threads) for share, devices, port in parts], left
 
@@ -74,6 +74,12 @@ def usable_cores() -> tuple[int, ...]:
     return tuple(sorted(cores, key=place))
 
 
+def visible_gpus() -> tuple[str, ...]:
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = ask_nvidia("uuid") if listed is None else [name.strip() for name in listed.split(",")]
+    return tuple(takewhile(lambda name: name and not name.startswith("-"), names))  # as CUDA reads the list
+
+
 def ask_nvidia(field: str) -> list[str]:
     """One answer for each of the machine's GPUs; none where there is no working driver."""
     if not shutil.which("nvidia-smi"):
@@ -87,14 +93,12 @@ def _share_gpus(jobs: int, each: int | None) -> list[tuple[str, ...] | None]:
         return [()] * jobs
     if each is None and jobs == 1:
         return [None]
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    names = ask_nvidia("uuid") if listed is None else [name.strip() for name in listed.split(",")]
-    visible = tuple(takewhile(lambda name: name and not name.startswith("-"), names))  # as CUDA reads the list
+    visible = visible_gpus()
     if each is None and not visible:
         return [None] * jobs
     each = each or max(1, len(visible) // jobs)
     if each * jobs > len(visible):
-        where = "this machine has" if listed is None else "CUDA_VISIBLE_DEVICES lists"
+        where = "CUDA_VISIBLE_DEVICES lists" if "CUDA_VISIBLE_DEVICES" in os.environ else "this machine has"
         raise UsageError(
             f"{jobs} job(s) with {each} GPU(s) each need {each * jobs}, and {where} {len(visible)}. "
             "Lower search.jobs or task.gpus; task.gpus = 0 is for a task that uses none."
