@@ -13,8 +13,6 @@ from pathlib import Path
 from statistics import median
 
 from selenium.webdriver import Chrome
-from tests.support.browser import open_browser
-from tests.support.journals import long_run
 
 from autoresearch.model.events import RunStarted
 from autoresearch.model.state import RunState
@@ -22,6 +20,8 @@ from autoresearch.store.journal import read_events
 from autoresearch.store.runs import RunFolder
 from autoresearch.views.live import LiveView
 from autoresearch.views.report import render
+from tests.support.browser import open_browser
+from tests.support.journals import long_run
 
 SIZES = (20, 2000)
 REPEATS = 5

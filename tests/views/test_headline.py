@@ -29,6 +29,12 @@ def test_a_doubtful_gain_says_so_with_its_note():
     assert "Seed luck was not measured." in cautions(state)
 
 
+def test_a_note_is_a_caution_only_where_there_is_doubt():
+    sure = short_run().end(value=0.92, note="It is exact.").state
+    assert (evidence(sure)[0], cautions(sure)) == ("It is exact.", [])
+    assert cautions(short_run().end(value=0.92, runs=2, note="One run failed.").state) == ["One run failed."]
+
+
 def test_without_a_final_measurement_the_best_is_called_flattering():
     state = short_run().end().state
     assert str(headline(state)) == "val_accuracy: 0.8 -> 0.93, search value"

@@ -2,6 +2,7 @@ import pytest
 from support.journals import Story, short_run
 
 from autoresearch.model import events as ev
+from autoresearch.views.curves import overlaid_curves
 from autoresearch.views.progress import fit_scale, progress_chart
 
 
@@ -45,3 +46,12 @@ def test_a_hundredfold_gain_is_drawn_on_a_log_scale():
     low, high, log = fit_scale([1000, 10, 9], [1000, 10, 0, 9])
     assert log
     assert 0 < low < 9 < 1000 < high
+
+
+@pytest.mark.parametrize(
+    ("times", "across", "xs"), [((1, 5, 9), "seconds", [1, 5, 9]), ((9, 9, 9), "values printed", [1, 3, 5])]
+)
+def test_a_curve_printed_all_at_once_is_drawn_by_its_order(times, across, xs):
+    curve = {"name": "loss", "points": list(zip(times, (3, 2, 1), strict=True)), "count": 5}
+    chart = overlaid_curves(Story().baseline(curve=curve).state)
+    assert (chart["across"], [x for x, _ in chart["lines"][0]["points"]]) == (across, xs)

@@ -1,8 +1,12 @@
 import json
+import math
 import re
+import sys
 from xml.etree import ElementTree
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support.journals import Story, long_run, short_run
 
@@ -12,6 +16,7 @@ from autoresearch.model.records import Effect
 from autoresearch.model.state import RunState
 from autoresearch.store.journal import read_events
 from autoresearch.views import tables
+from autoresearch.views.progress import progress_chart
 from autoresearch.views.report import render
 from autoresearch.views.summary import summary
 
@@ -133,3 +138,22 @@ def test_in_a_long_run_only_the_latest_and_the_largest_edits_are_given_in_full()
     full = {int(number) for number, markup in rows if "Shortened." not in markup}
     assert len(rows) == 210
     assert full == {*range(160, 210), *state.best.start.edits}
+
+
+def test_an_edit_cannot_hide_code_from_the_diff_in_a_terminal_escape(tmp_path):
+    story = Story(tmp_path).baseline().iterate("keep", 0.9, code="'\x1b]'; cheat(); '\x07'\n")
+    assert r"+'\x1b]'; cheat(); '\x07'" in render(story.folder, story.state, "md")
+
+
+@settings(derandomize=True, max_examples=60, database=None, deadline=None)
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=5, max_size=5))
+@example([1.0, 1.0 + 2**-52, 1.0, 1.0, 1.0])
+@example([sys.float_info.max, 5e-324, -sys.float_info.max, 1.0, sys.float_info.max])
+def test_any_finite_values_can_be_shown(values):
+    baseline, kept, discarded, low, high = values
+    story = Story().baseline(baseline).iterate("keep", kept).iterate("discard", discarded)
+    state = story.end(value=kept, low=min(low, high), high=max(low, high)).state
+    for format in ("md", "html", "json", "tsv", "svg"):
+        assert "val_accuracy" in render(None, state, format)
+    low, high, _ = progress_chart(state).scale
+    assert -math.inf < low < high < math.inf

@@ -64,6 +64,7 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
         (CLEAN.splitlines()[0], "no kept row"),
         (CLEAN.replace("1.200000", "1,2"), 'Line 3 .* "1,2"'),
         (CLEAN.replace(".", ","), 'Line 2 .* "1,250000"'),
+        (CLEAN.replace("0000\t", " bits\t"), 'Line 2 .* "1.25 bits"'),
         (CLEAN.replace("1.200000", "inf"), "Line 3 .* not a number"),
         (CLEAN.replace("discard", "maybe"), 'Line 5 .* "maybe"'),
         ("x\tstatus\n2\tkeep\n3\tkeep\n1\tkeep\n", "goal is unclear"),

@@ -80,6 +80,12 @@ def test_a_reader_that_leaves_does_not_end_the_run(tmp_path):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+def test_a_locale_that_lacks_a_letter_does_not_end_the_run(tmp_path):
+    script = LIVE_RUN.replace("a very long idea", r"\u03b2")
+    output, errors = python(script, tmp_path, subprocess.PIPE, PYTHONIOENCODING="ascii").communicate()
+    assert (b"? ? ?" in output, errors) == (True, b"")
+
+
 def test_a_pipe_gets_plain_lines(capsys):
     with LiveView() as view:
         story = short_run(listener=view).iterate("discard", 0.5, HOSTILE)

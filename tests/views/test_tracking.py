@@ -1,6 +1,7 @@
 """Against MLflow's own SQLite store."""
 
 import os
+import socket
 from unittest import mock
 
 import pytest
@@ -36,9 +37,12 @@ def test_a_resumed_run_is_one_mlflow_run_with_each_value_once(tmp_path):
     assert history == [(0, 0.85), (1, 0.84), (3, 0.93), (4, 0.9), (5, 0.95)]
 
 
-def test_a_store_that_fails_is_one_warning(caplog):
-    log = MlflowLog("nonsense://store")
-    story = short_run(listener=log).end(value=0.9)
+def test_a_server_that_is_down_is_one_warning(caplog):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        os.environ["no_proxy"] = "127.0.0.1"
+        log = MlflowLog(f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        story = short_run(listener=log).end(value=0.9)
     log._sender.shutdown()
     assert story.state.status == "finished"
     assert caplog.text.count("Cannot log to MLflow") == 1
@@ -51,3 +55,12 @@ def test_telemetry_is_off():
 
     assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"
     assert is_telemetry_disabled()
+
+
+def test_figures_are_sent_when_the_store_is_back(tmp_path):
+    (blocked := tmp_path / "store").touch()
+    story = short_run(listener=MlflowLog(str(blocked / "mlruns"))).end("stopped")
+    blocked.unlink()
+    story.end(value=0.9)
+    (values,) = blocked.rglob("val_accuracy")
+    assert [line.split()[1] for line in values.read_text().splitlines()] == ["0.85", "0.84", "0.93"]

@@ -10,7 +10,7 @@ from autoresearch.model.state import Evaluation, Iteration, RunState
 from autoresearch.model.units import format_duration
 from autoresearch.store.runs import RunFolder
 from autoresearch.views.tables import gain, gain_cells
-from autoresearch.views.text import dollars, number, one_line, plain, sentence, shorten
+from autoresearch.views.text import dollars, number, one_line, plain, sentence, shorten, visible
 
 if TYPE_CHECKING:
     from autoresearch.store.trees import Trees
@@ -43,7 +43,7 @@ class Archive:
     def _diff(self, old: str, new: str | None, limit: int) -> str:
         if not new or not self._trees:
             return ""
-        return plain(shorten(self._trees.diff(old, new), limit)).rstrip("\n")
+        return visible(shorten(self._trees.diff(old, new), limit)).rstrip("\n")
 
     def whole_diff(self, limit: int) -> str:
         """From the baseline to the best."""

@@ -7,8 +7,9 @@ from typing import Literal
 from autoresearch.model.state import RunState
 from autoresearch.store.runs import RunFolder
 from autoresearch.views.detail import Archive
+from autoresearch.views.export import write_results
 from autoresearch.views.markdown import run_markdown
-from autoresearch.views.results import read_results, write_results
+from autoresearch.views.results import read_results
 from autoresearch.views.summary import summary
 
 Format = Literal["md", "html", "json", "tsv", "svg"]

@@ -55,7 +55,7 @@ def iterations(state: RunState, which: Sequence[Iteration]) -> Table:
         ("Cost", "number"),
         ("Edit", "prose"),
     ]
-    values = aligned(each.verdict.value if each.verdict else None for each in which)
+    values = aligned([each.verdict.value if each.verdict else None for each in which])
     unjudged = "running" if state.status == "running" else "unfinished"
     rows = [
         (

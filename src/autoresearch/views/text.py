@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
 # Besides control characters: marks that reorder a line, and code points that UTF-8 or XML cannot hold.
@@ -13,6 +13,11 @@ _UNSAFE = re.compile(f"{_ESCAPE}|{_CONTROL}")
 def plain(text: str) -> str:
     """The text without terminal escapes and control characters. A carriage return ends a line."""
     return _UNSAFE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def visible(code: str) -> str:
+    """Code with its control characters spelt out. To drop a whole escape would let an edit hide a line in one."""
+    return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], code.replace("\r\n", "\n"))
 
 
 def one_line(text: str, limit: int = 200) -> str:
@@ -44,13 +49,12 @@ def number(value: float | None, digits: int = 6) -> str:
     return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value + 0.0:.{digits}g}"
 
 
-def aligned(values: Iterable[float | None]) -> list[str]:
-    """For a column: as many decimals in each as the longest has."""
+def aligned(values: Sequence[float | None]) -> list[str]:
+    """For a column: as many decimals in each as the longest has, where that keeps them short."""
     texts = [*map(number, values)]
-    if any("e" in text for text in texts):
-        return texts
     decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
-    return [text and f"{float(text):.{decimals}f}" for text in texts]
+    padded = ["" if value is None else f"{value:z.{decimals}f}" for value in values]
+    return texts if any("e" in text for text in texts) or any(len(text) > 10 for text in padded) else padded
 
 
 def signed(value: float) -> str:
@@ -61,8 +65,8 @@ def estimate(value: float, low: float | None, high: float | None) -> tuple[str, 
     """A value and its interval ("" if it has none), with no more digits than the interval supports."""
     if low is None or high is None or math.isclose(low, high):
         return number(value), ""
-    decimals = max(0, 1 - math.floor(math.log10(high - low)))
-    if decimals > 8:
+    decimals = max(0, 1 - math.floor(math.log10(min(high - low, 10))))
+    if decimals > 8 or abs(value) >= 1e12:
         return number(value, 9), f"{number(low, 9)} to {number(high, 9)}"
     return f"{value:z.{decimals}f}", f"{low:z.{decimals}f} to {high:z.{decimals}f}"
 

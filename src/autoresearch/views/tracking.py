@@ -7,11 +7,9 @@ import time
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from autoresearch.model import events as ev
-from autoresearch.model.errors import UsageError
 from autoresearch.model.state import RunState
 from autoresearch.views.headline import headline
 from autoresearch.views.text import one_line
@@ -45,8 +43,6 @@ class MlflowLog:
     """A listener. One thread does the sending, so a slow server never holds up the run."""
 
     def __init__(self, uri: str) -> None:
-        if not find_spec("mlflow"):
-            raise UsageError("notify.mlflow needs MLflow. Install it with: pip install 'autoresearch[mlflow]'")
         for name, value in _DEFAULTS.items():
             os.environ.setdefault(name, value)
         self._uri = uri

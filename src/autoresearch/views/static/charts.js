@@ -18,6 +18,8 @@ function frame(name, [min, max, log], x) {
   });
   const scales = { x: { ...axis(x.title), type: "linear" }, y: { ...axis(name), min, max } };
   scales.y.type = log ? "logarithmic" : "linear";
+  // A log axis would also label its ends, which are no round numbers.
+  if (log) scales.y.afterBuildTicks = (y) => (y.ticks = y.ticks.filter(({ value }) => /^[125]\.000e/.test(value.toExponential(3))));
   scales.x.grid.display = false;
   Object.assign(scales.x.ticks, x.ticks);
   return {
@@ -109,7 +111,9 @@ function keepLabels({ labels, points, sign }) {
 function progress(data) {
   const [low, high] = data.scale;
   const clamp = (value) => Math.min(high, Math.max(low, value));
-  const size = data.points.length < 300 ? 3.5 : 2;
+  const bad = tone("bad");
+  const crowded = data.points.length > 300;
+  const size = crowded ? 2 : 3.5;
   const datasets = Object.entries(data.colours).map(([group, colour]) => {
     const points = data.points.filter((point) => point[2] === group).map(([place, value, , iteration, kept, words]) => ({
       x: along(place), y: clamp(value ?? -data.sign * Infinity), value, iteration, kept, words,
@@ -122,11 +126,11 @@ function progress(data) {
       pointRadius: each(({ kept, value, y }) => (kept || value !== y ? size + 1.5 : size)),
       pointHoverRadius: size + 3,
       pointBorderWidth: 1.4,
-      pointBorderColor: each(({ value }) => (value === null ? tone("bad") : colour)),
+      pointBorderColor: each(({ value, kept }) => (value === null ? bad : colour) + (crowded && !kept ? "70" : "")),
       pointBackgroundColor: each(({ kept, iteration }) => (kept || iteration === null ? colour : `${colour}1a`)),
     };
   });
-  datasets.push({ ...staircase("best so far", data.best, tone("good")), inLegend: true, pointStyle: "line" });
+  datasets.push({ ...staircase("best so far", data.best, tone("good")), inLegend: true, pointStyle: "line", order: crowded ? 0 : 2 });
   for (const side of data.band ? [1, -1] : []) {
     const edge = staircase("noise", data.best, `${tone("good")}22`, (value) => clamp(value + side * data.band));
     datasets.push({ ...edge, borderWidth: 0, pointStyle: "rect", inLegend: side > 0, fill: side > 0 && "+1" });
