@@ -43,7 +43,7 @@ def test_without_a_final_measurement_the_best_is_called_flattering():
 
 def test_a_lucky_final_run_of_the_baseline_is_no_gain():
     state = Story().baseline(0.8).iterate("discard", 0.7).end(value=0.81, established=False).state
-    assert str(headline(state)) == "val_accuracy: 0.81, no edit beat the baseline"
+    assert str(headline(state)) == "val_accuracy: 0.81, still the baseline"
 
 
 def test_weak_safeguards_are_named():

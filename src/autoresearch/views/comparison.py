@@ -126,7 +126,7 @@ def _notes(states: Sequence[RunState], entries: Sequence[Entry], basis: Basis) -
     if any(len(entry.runs) > 1 for entry in entries):
         notes.append("The interval of a group is for the mean of its runs, and includes the luck of the search.")
     if any(len(entry.runs) == 1 and entry.score and entry.score.margin is not None for entry in entries):
-        notes.append("A single run's interval is for its code alone. To compare settings, use `run --repeat N`.")
+        notes.append("A single run's interval is for its code alone. To compare settings, run each with --repeat N.")
     if unconfined := [state.name for state in states if state.sandbox == "off"]:
         notes.append(f"The sandbox was off in: {', '.join(unconfined)}.")
     return notes

@@ -78,7 +78,7 @@ class Archive:
 
 def _facts(state: RunState, iteration: Iteration) -> list[tuple[str, str]]:
     verdict, result = iteration.verdict, iteration.result
-    facts = [("Verdict", sentence(verdict.reason)), ("Ladder", sentence(verdict.move or ""))] if verdict else []
+    facts = [("Verdict", verdict.reason), ("Ladder", sentence(verdict.move or ""))] if verdict else []
     if found := gain(state, iteration):
         mean, interval = gain_cells(found)
         facts.append(("Gain", f"{mean} (95% interval {interval})" if interval else mean))

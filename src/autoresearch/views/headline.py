@@ -37,7 +37,7 @@ class Headline:
             return f"{self.metric}: nothing measured"
         interval = f" (95% interval {self.interval})" if self.interval else ""
         if self.verdict == "no change":
-            return f"{self.metric}: {self.result}{interval}, no edit beat the baseline"
+            return f"{self.metric}: {self.result}{interval}, still the baseline"
         doubt = "" if self.verdict == "established" else f", {self.verdict}"
         return f"{self.metric}: {self.baseline} -> {self.result}{interval}{doubt}"
 
@@ -143,7 +143,7 @@ def cautions(state: RunState) -> list[str]:
     if state.sandbox == "off":
         lines.append("The sandbox was off, so an edit could read hidden files and change the scorer.")
     if state.baseline and not state.config.task.score and not isinstance(state, ImportedRun):
-        lines.append("There is no `score` command, so the edited code printed its own metric. Read the diff.")
+        lines.append("There is no task.score command, so the edited code printed its own metric. Read the diff.")
     return lines
 
 

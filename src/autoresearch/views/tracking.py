@@ -60,7 +60,8 @@ class MlflowLog:
             wait([self._start_sending(state)], _LAST_WAIT_SECONDS)
         elif self._unsent or isinstance(event, ev.RunStarted | ev.Resumed):
             pausing = self._failed_at is not None and time.monotonic() < self._failed_at + _PAUSE_SECONDS
-            if not pausing and (self._sending is None or self._sending.done()):
+            queued = self._sending and not (self._sending.running() or self._sending.done())  # it will take these too
+            if not pausing and not queued:
                 self._start_sending(state)
 
     def _start_sending(self, state: RunState) -> Future[None]:
