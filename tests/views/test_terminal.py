@@ -26,7 +26,8 @@ from autoresearch.views.live import LiveView
 with LiveView() as view:
     story = short_run(Path.cwd(), listener=view).iterate("discard", 0.5, "a very long idea " * 9)
     story.propose()
-    time.sleep(0.3)
+    while view._lines:  # until the view has drawn them
+        time.sleep(0.01)
     story.end(value=0.92, low=0.91, high=0.93)
 print_result(story.folder, story.state)
 print_status(story.folder, story.state)
