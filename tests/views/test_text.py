@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autoresearch.views.text import dollars, estimate, number, plain, shorten, spend, title
+from autoresearch.model.text import dollars, estimate, number, plain, shorten, spend, title
 
 
 @pytest.mark.parametrize(

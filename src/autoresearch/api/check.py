@@ -20,6 +20,7 @@ from autoresearch.model.config import TUNER, Config, Rung
 from autoresearch.model.errors import AutoresearchError
 from autoresearch.model.records import Measurement, Snapshot
 from autoresearch.model.settings import Settings
+from autoresearch.model.text import dollars, number
 from autoresearch.model.units import format_duration
 from autoresearch.rules.forecast import forecast
 from autoresearch.rules.limits import run_timeout
@@ -28,7 +29,6 @@ from autoresearch.runners.base import Job
 from autoresearch.store.project import read_brief
 from autoresearch.store.runs import RunFolder
 from autoresearch.views.console import curve_line
-from autoresearch.views.text import dollars, number
 
 Say = Callable[[Literal["ok", "note", "warning"], str], None]
 

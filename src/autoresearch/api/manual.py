@@ -6,10 +6,10 @@ from autoresearch.engine.lab import Lab
 from autoresearch.model.config import TUNER
 from autoresearch.model.errors import UsageError
 from autoresearch.model.events import IterationStarted
+from autoresearch.model.text import plain
 from autoresearch.rules.knobs import find_knobs
 from autoresearch.store.review import review
 from autoresearch.store.snapshot import folder_edit
-from autoresearch.views.text import plain
 
 
 async def try_folder(message: str, executor: Executor, lab: Lab) -> None:

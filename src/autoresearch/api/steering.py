@@ -3,10 +3,10 @@
 from contextlib import closing, suppress
 
 from autoresearch.model.errors import UsageError
+from autoresearch.model.text import plain
 from autoresearch.store.inbox import Inbox
 from autoresearch.store.journal import Journal, RunBusy
 from autoresearch.store.runs import RunFolder
-from autoresearch.views.text import plain
 
 MAX_CHARACTERS = 4000
 

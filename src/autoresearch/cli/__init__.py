@@ -71,7 +71,7 @@ def _end_at_once(number: int, _: FrameType | None) -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    from autoresearch.views.text import plain
+    from autoresearch.model.text import plain
 
     print(f"Error: {plain(message)}", file=sys.stderr)
     sys.exit(status)

@@ -94,8 +94,8 @@ def apply(
       autoresearch apply --branch faster-training
     """
     from autoresearch.api.runs import load
+    from autoresearch.model.text import one_line
     from autoresearch.views.headline import changed, headline
-    from autoresearch.views.text import one_line
 
     if branch and reset:
         raise UsageError("Choose either --branch or --reset.")

@@ -22,8 +22,8 @@ def status(
       autoresearch status jan02
     """
     from autoresearch.api.runs import load
+    from autoresearch.model.text import plain
     from autoresearch.views.console import print_status
-    from autoresearch.views.text import plain
 
     loaded = load(run)
     if prompt:

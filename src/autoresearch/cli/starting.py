@@ -100,8 +100,8 @@ def check(
     """
     from autoresearch.api.check import check
     from autoresearch.model import settings
+    from autoresearch.model.text import one_line
     from autoresearch.views.terminal import Terminal
-    from autoresearch.views.text import one_line
 
     def say(kind: str, text: str) -> None:
         style = {"ok": "green", "warning": "yellow"}.get(kind, "dim")

@@ -4,8 +4,8 @@ import time
 
 from autoresearch.model.errors import TransientFault
 from autoresearch.model.events import Noticed
+from autoresearch.model.text import sentence
 from autoresearch.model.units import format_duration
-from autoresearch.views.text import sentence
 
 LONGEST_SECONDS = 300.0
 

@@ -16,8 +16,8 @@ from autoresearch.model.config import TUNER
 from autoresearch.model.errors import Fault
 from autoresearch.model.events import CallFinished
 from autoresearch.model.state import RunState
+from autoresearch.model.text import plain, shorten
 from autoresearch.store.review import review
-from autoresearch.views.text import plain, shorten
 
 TEXT_CHARACTERS = 32_000
 

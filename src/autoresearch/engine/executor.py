@@ -19,12 +19,12 @@ from autoresearch.engine.verdicts import new_best, verdict
 from autoresearch.model import events as ev
 from autoresearch.model.errors import AutoresearchError, Fault, TransientFault
 from autoresearch.model.records import Measurement, Status
+from autoresearch.model.text import plain
 from autoresearch.rules.limits import Allowance, run_timeout
 from autoresearch.runners.base import Job
 from autoresearch.store.inbox import Inbox
 from autoresearch.store.journal import Journal
 from autoresearch.store.runs import RunFolder
-from autoresearch.views.text import plain
 
 POLL_SECONDS = 0.2  # how soon `stop` and `steer` are noticed
 MACHINE_TRIES = 10  # a provider is waited for without end; a task that keeps saying "try again" is not

@@ -14,9 +14,9 @@ from autoresearch.model.config import Task
 from autoresearch.model.errors import UsageError
 from autoresearch.model.records import Curve, Measurement, Role
 from autoresearch.model.state import Iteration, RunState
+from autoresearch.model.text import number, one_line, plain, shorten, signed, title
 from autoresearch.model.units import format_duration
 from autoresearch.store.trees import Trees
-from autoresearch.views.text import number, one_line, plain, shorten, signed, title
 
 OVERRIDES = "autoresearch-prompts"  # a folder beside the config, whose templates replace ours
 RECENT = 10

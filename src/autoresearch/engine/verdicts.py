@@ -20,7 +20,7 @@ def verdict(action: Judge, state: RunState, findings: Findings) -> Judged:
 
     move = Move(state.position, state.position.streak, None, postmortem=False)
     analyses: list[Role] = []
-    if iteration.start.source == "ladder":
+    if iteration.start.source == "ladder" and config.rungs != (TUNER,):  # the tuner alone has nowhere to climb
         turns = [*_turns(state), Turn(iteration.start.step, outcome == "keep", gain)]
         ladder = config.ladder
         move = advance(ladder.policy, ladder.patience, len(config.rungs) - 1, state.position, turns, rule.noise)

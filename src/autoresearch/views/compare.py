@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from autoresearch.model.errors import UsageError
 from autoresearch.model.state import RunState
+from autoresearch.model.text import estimate, number, one_line, spend
 from autoresearch.model.units import format_duration
 from autoresearch.views.comparison import Basis, Comparison, Entry, score, weigh
 from autoresearch.views.headline import ImportedRun, cost, kept
@@ -19,7 +20,6 @@ from autoresearch.views.progress import PALETTE, fit_scale, progress_chart
 from autoresearch.views.results import read_results
 from autoresearch.views.summary import summary
 from autoresearch.views.tables import Kind, Row, Table
-from autoresearch.views.text import estimate, number, one_line, spend
 
 
 def compare(runs: Sequence[RunState | Path], format: Literal["md", "html", "json"]) -> str:

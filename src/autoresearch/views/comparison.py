@@ -9,7 +9,7 @@ from statistics import fmean, stdev
 from typing import Literal, NamedTuple
 
 from autoresearch.model.state import RunState
-from autoresearch.views.text import number, one_line
+from autoresearch.model.text import number, one_line
 
 Basis = Literal["test", "final", "search"]
 

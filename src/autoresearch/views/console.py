@@ -6,13 +6,13 @@ from rich.text import Text
 
 from autoresearch.model.errors import UsageError
 from autoresearch.model.state import RunState
+from autoresearch.model.text import count, number, one_line, plain, sentence
 from autoresearch.model.units import format_duration
 from autoresearch.store.runs import RunFolder
 from autoresearch.views import tables
 from autoresearch.views.detail import Archive
 from autoresearch.views.headline import cautions, effort, evidence, headline, next_steps, standing
 from autoresearch.views.terminal import Terminal, outcome_style, sparkline
-from autoresearch.views.text import count, number, one_line, plain, sentence
 
 RECENT_ROWS = 10
 _SHOWN_CHARACTERS = 20_000

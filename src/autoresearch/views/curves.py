@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 from autoresearch.model.records import Curve, Measurement
 from autoresearch.model.state import Iteration, RunState
+from autoresearch.model.text import one_line
 from autoresearch.views.headline import changed
 from autoresearch.views.progress import fit_scale
-from autoresearch.views.text import one_line
 
 _OVERLAID = 30
 _BRIEF_POINTS = 12

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from autoresearch.model.records import Curve
 from autoresearch.model.state import Evaluation, Iteration, RunState
+from autoresearch.model.text import dollars, number, one_line, plain, sentence, shorten, visible
 from autoresearch.model.units import format_duration
 from autoresearch.store.runs import RunFolder
 from autoresearch.views.tables import gain, gain_cells
-from autoresearch.views.text import dollars, number, one_line, plain, sentence, shorten, visible
 
 if TYPE_CHECKING:
     from autoresearch.store.trees import Trees

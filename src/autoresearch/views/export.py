@@ -5,8 +5,8 @@ import io
 
 from autoresearch.model.records import Measurement
 from autoresearch.model.state import RunState
+from autoresearch.model.text import one_line
 from autoresearch.views.tables import describe
-from autoresearch.views.text import one_line
 
 
 def write_results(state: RunState) -> str:

@@ -11,9 +11,9 @@ from rich.text import Text
 
 from autoresearch.model import events as ev
 from autoresearch.model.state import RunState
+from autoresearch.model.text import dollars, number, one_line
 from autoresearch.model.units import format_duration
 from autoresearch.views.headline import cost
-from autoresearch.views.text import dollars, number, one_line
 
 _MOST_ROWS = 6  # of each kind of work
 _DOING = {"propose": "proposing", "repair": "repairing", "backtrack": "looking back", "postmortem": "postmortem"}

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from autoresearch.model.records import Final
 from autoresearch.model.state import RunState
+from autoresearch.model.text import count, estimate, number, one_line, sentence, signed, spend
 from autoresearch.model.units import format_duration
-from autoresearch.views.text import count, estimate, number, one_line, sentence, signed, spend
 
 Verdict = Literal["established", "not established", "search value", "no change", "no result"]
 

@@ -9,10 +9,10 @@ from rich.text import Text
 
 from autoresearch.model import events as ev
 from autoresearch.model.state import Evaluation, RunState
+from autoresearch.model.text import count, number, one_line, plain, sentence
 from autoresearch.views.footer import Footer
 from autoresearch.views.tables import describe
 from autoresearch.views.terminal import Terminal, outcome_style
-from autoresearch.views.text import count, number, one_line, plain, sentence
 
 _SECONDS_A_FRAME = 0.2
 _UNJUDGED = {

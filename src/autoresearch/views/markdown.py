@@ -2,11 +2,11 @@
 
 import re
 
+from autoresearch.model.text import sentence
 from autoresearch.views import tables
 from autoresearch.views.detail import Archive
 from autoresearch.views.headline import cautions, effort, evidence, headline, next_steps, standing
 from autoresearch.views.tables import Table
-from autoresearch.views.text import sentence
 
 _DIFF_CHARACTERS = 50_000
 # An underscore inside a word is no markup, and a metric's name reads better without a backslash.

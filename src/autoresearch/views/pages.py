@@ -3,13 +3,13 @@
 from markupsafe import Markup
 
 from autoresearch.model.state import Iteration, RunState
+from autoresearch.model.text import sentence
 from autoresearch.model.units import format_duration
 from autoresearch.views import headline, tables
 from autoresearch.views.curves import iteration_curves, overlaid_curves
 from autoresearch.views.detail import Archive
 from autoresearch.views.progress import colours, progress_chart
 from autoresearch.views.templating import fill, fill_page
-from autoresearch.views.text import sentence
 
 # A file holds every iteration, so in a long run only the ones that a reader is likely to open get the full room.
 _FULL_TEXT, _BRIEF_TEXT, _WHOLE_DIFF = 12_000, 600, 200_000  # characters

@@ -8,9 +8,9 @@ from statistics import median
 from typing import NamedTuple
 
 from autoresearch.model.state import Evaluation, RunState
+from autoresearch.model.text import number, one_line, title
 from autoresearch.views.headline import ImportedRun
 from autoresearch.views.tables import gain
-from autoresearch.views.text import number, one_line, title
 
 NOISE_BAND = 2  # standard deviations either side
 _LOG_RATIO = 20  # a best that moves by this factor is drawn on a log scale

@@ -10,8 +10,8 @@ from autoresearch.model import events as ev
 from autoresearch.model.config import Config, Goal, Task
 from autoresearch.model.errors import UsageError
 from autoresearch.model.records import Measurement, Outcome, Position, Snapshot
+from autoresearch.model.text import one_line
 from autoresearch.views.headline import ImportedRun
-from autoresearch.views.text import one_line
 
 _STATUS = ("status", "outcome", "decision", "verdict")
 _DESCRIPTION = ("description", "desc", "notes", "note", "idea", "change", "summary", "comment")

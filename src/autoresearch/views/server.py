@@ -12,13 +12,13 @@ from urllib.parse import quote, unquote
 
 from autoresearch.model.errors import AutoresearchError, UsageError
 from autoresearch.model.state import RunState
+from autoresearch.model.text import one_line
 from autoresearch.store.journal import has_writer
 from autoresearch.store.runs import RunFolder
 from autoresearch.views.detail import Archive
 from autoresearch.views.headline import effort, headline
 from autoresearch.views.pages import iteration_fragment, run_page
 from autoresearch.views.templating import fill_page
-from autoresearch.views.text import one_line
 
 # Any other name is a page elsewhere that has pointed its own at this machine. The port may differ, as through ssh.
 _OUR_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from autoresearch.model.errors import UsageError
 from autoresearch.model.state import RunState
+from autoresearch.model.text import number
 from autoresearch.views.headline import effort, headline
 from autoresearch.views.progress import Chart, Scale, progress_chart
 from autoresearch.views.templating import fill
-from autoresearch.views.text import number
 
 WIDTH, HEIGHT = 880, 440
 LEFT, RIGHT, TOP, BOTTOM = 70, 864, 64, 368

@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from autoresearch.model.state import Call, Iteration, RunState
+from autoresearch.model.text import aligned, dollars, estimate, one_line, sentence, signed, title, total
 from autoresearch.model.units import format_duration
 from autoresearch.views.headline import ImportedRun
-from autoresearch.views.text import aligned, dollars, estimate, one_line, sentence, signed, title, total
 
 Kind = Literal["iteration", "outcome", "rung", "value", "number", "word", "prose"]
 Row = tuple[str, ...]

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from autoresearch.model import events as ev
 from autoresearch.model.state import RunState
+from autoresearch.model.text import one_line
 from autoresearch.views.headline import headline
-from autoresearch.views.text import one_line
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

@@ -3,10 +3,9 @@
 from typing import Any
 
 from autoresearch.model.state import Iteration, RunState
+from autoresearch.model.text import number, one_line, plain, sentence
 from autoresearch.views.console import curve_line
 from autoresearch.views.terminal import Terminal, outcome_style
-from autoresearch.views.text import number, one_line, plain, sentence
-
 
 RESET, STOP = "`autoresearch apply --reset`", "`autoresearch stop`"
 

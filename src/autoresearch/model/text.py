@@ -1,4 +1,4 @@
-"""Text and numbers as every view shows them."""
+"""Text and numbers as prompts and views show them."""
 
 import math
 import re
