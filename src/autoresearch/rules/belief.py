@@ -1,8 +1,8 @@
 """A belief about the base score and each live edit's effect, which learns the noise and the scale as it goes.
 
 It is a bank of Kalman filters, one for each level of noise, weighed by how well each has predicted the scores.
-Index 0 is the base and the others are slots for edits, so a tree is a row of zeros and ones. The unit of a score is
-the first gap seen between two runs of one tree.
+Index 0 is the base and the others are slots for edits, so a tree is a row of zeros and ones. Scores come in a unit
+near the first estimate of the noise.
 """
 
 import numpy as np
@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 Vector = NDArray[np.float64]
 
 NOISES = 2.0 ** np.arange(-12, 8)
-SCALES = 2.0 ** np.arange(-1.5, 11)  # the size of a typical effect, in noises
+SCALES = 2.0 ** np.r_[-1.5:9, 10.5:21:2]  # the size of a typical effect, in noises
 
 # What a change does: rows of (share, mean, deviation), in scales. The share left over is for shocks of any size.
 EDIT = np.array([(0.35, -0.1, 0.2), (0.57, -0.3, 1.2), (0.05, -1.0, 4.0)])  # most do little, and lean towards harm
 COMBINATION = np.array([(0.80, 0.0, 0.0), (0.17, -0.3, 1.0)])  # beyond the sum of its edits
 REPEAT = np.array([(0.999, 0.0, 0.0)])
 
+ROUNDING = 1e-10  # of the largest variance met: counted as noise, so that no variance is rounded to below zero
 DRIFT = 0.1  # of the base between two evaluations, in noises
 REWRITE = 10.0  # a gain of this many noises may well have changed the noise itself
 # The chance that a level moves between two evaluations.
@@ -48,6 +49,7 @@ class Belief:
         self._means = np.zeros((len(NOISES), size))
         self._covariances = np.zeros((len(NOISES), size, size))
         self._covariances[:, 0, 0] = NOISES**2
+        self._largest = np.zeros_like(NOISES)
         weights = np.outer(np.ones_like(NOISES), SCALES**-0.2)  # effects near the noise are a little more likely
         self._weights = weights / weights.sum()  # by noise and scale
         self._summarize()
@@ -62,15 +64,14 @@ class Belief:
             # Should a quieter filter take over, it must not think that the old code was measured so finely too.
             direction = change.copy()
             direction[0] -= 1
-            shortfall = np.maximum(self.noise**2 - NOISES**2, 0)
-            self._covariances += shortfall[:, None, None] * np.outer(direction, direction)
+            self._widen(direction, np.maximum(self.noise**2 - NOISES**2, 0))
         pace = RESTLESS if rewritten else 1.0
         self._weights += pace * NOISE_MOVES * _NOISE_FLOW @ self._weights
         self._weights += pace * SCALE_MOVES * self._weights @ _SCALE_FLOW
 
     def loosen(self, direction: Vector, deviation: float) -> None:
         """Allow for an unknown move of about this size."""
-        self._covariances += np.outer(direction, direction) * deviation**2
+        self._widen(direction, np.full_like(NOISES, deviation**2))
 
     def free(self, slot: int, into_base: bool) -> None:
         """Fix a slot's effect at its mean, which the caller accounts for from now on, and empty the slot.
@@ -84,11 +85,16 @@ class Belief:
         self._means[:, slot] = self._covariances[:, slot] = self._covariances[:, :, slot] = 0
         self._summarize()
 
+    def _widen(self, direction: Vector, variances: Vector) -> None:
+        self._covariances += variances[:, None, None] * np.outer(direction, direction)
+
     def _filter(self, tree: Vector, score: float, change: Vector, prior: Vector, resolution: float) -> float:
         """One step of every filter, and of their weights. Returns the likely amount of the change."""
         leverage = self._covariances @ tree
         residual = (score - self._means @ tree)[:, None, None]
-        known = (leverage @ tree + NOISES**2 + resolution**2 / 12)[:, None, None]  # the variance without the change
+        self._largest = np.maximum(self._largest, self._covariances.diagonal(axis1=1, axis2=2) @ tree)
+        noise = NOISES**2 + resolution**2 / 12 + ROUNDING * self._largest
+        known = (leverage @ tree + noise)[:, None, None]  # the variance of the score, but for the change
 
         # One Gaussian case for each noise, scale and kind of change. The last kind is a shock as large as was seen.
         shares = np.append(prior[:, 0], 1 - prior[:, 0].sum())

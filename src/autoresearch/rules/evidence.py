@@ -11,6 +11,7 @@ from autoresearch.rules.ledger import CLEAR, Ledger
 DARING = 0.45  # the share of an effect's deviation by which a retest may be hopeful
 MOST_RETESTS = 3  # in one evaluation; more would blur the new edit's effect
 MOST_MERGES = 12  # tried for one evaluation, which bounds the time that a decision takes
+FINEST = 1e-3  # of its unit: a ledger cannot follow scores into finer detail, as after a great speed-up
 # What must be at stake, in typical effects:
 WORTH_A_SWITCH = 0.12
 WORTH_AN_EVALUATION = 0.2
@@ -36,15 +37,14 @@ class EvidenceRule:
     def observe(self, trial: Trial) -> None:
         history = self._history
         history.add(trial)
-        if self._ledger:
-            self._ledger.add(trial, history.switched(trial))
-        elif history.disagreement:
-            baseline, *later = (each for each in history.trials.values() if each.score is not None)
-            self._ledger = Ledger(baseline, unit=history.disagreement)
-            for each in later:
-                self._ledger.add(each, history.switched(each))
-        else:
+        if not history.disagreement:
             self._greedy.observe(trial)
+        elif not self._ledger:
+            self._ledger = self._review(history.disagreement)
+        elif history.recent_gap < FINEST * self._ledger.unit:
+            self._ledger = self._review(history.recent_gap)
+        else:
+            self._ledger.add(trial, history.switched(trial))
 
     def helps(self, edit: int) -> bool:
         if not self._ledger:
@@ -84,6 +84,14 @@ class EvidenceRule:
         switches = self._switches(self._ledger, self._ledger.best.edits)
         gained = sum(gain for edit, gain, _ in switches if gain > 0 and switch(edit))
         return gained > WORTH_AN_EVALUATION * self._ledger.scale
+
+    def _review(self, unit: float) -> Ledger:
+        """Weigh every trial afresh, looking for noise of about this size."""
+        baseline, *later = (trial for trial in self._history.trials.values() if trial.score is not None)
+        ledger = Ledger(baseline, unit)
+        for trial in later:
+            ledger.add(trial, self._history.switched(trial))
+        return ledger
 
     def _switches(self, ledger: Ledger, edits: Edits) -> list[tuple[int, float, float]]:
         """Each edit that may be switched in this set, with the gain expected of that and its deviation."""

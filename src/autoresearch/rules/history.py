@@ -1,6 +1,12 @@
 """The plain facts of the trials so far, from which the evidence rule draws its conclusions."""
 
+import math
+from collections import deque
+from statistics import median
+
 from autoresearch.rules.keep import Edits, Trial
+
+RECENT = 3
 
 
 class History:
@@ -13,10 +19,16 @@ class History:
         self._scores: dict[Edits, float] = {}
         self._suspects: dict[int, Edits] = {}  # by new edit: what was switched when it last failed
         self._failures = 0
+        self._gaps: deque[float] = deque(maxlen=RECENT)
 
     @property
     def failure_rate(self) -> float:
         return self._failures / len(self.trials)
+
+    @property
+    def recent_gap(self) -> float:
+        """How far the last few edits moved the score, leaving out ties; infinite until there are enough."""
+        return median(self._gaps) if len(self._gaps) == RECENT else math.inf
 
     def add(self, trial: Trial) -> None:
         self.trials[trial.evaluation] = trial
@@ -28,12 +40,14 @@ class History:
                 self._suspects[trial.new] = self.switched(trial)
             return
         if trial.edits in self._scores and not self.disagreement:
-            self.disagreement = abs(trial.score - self._scores[trial.edits])
+            self.disagreement = _gap(trial.score, self._scores[trial.edits])
         self._scores[trial.edits] = trial.score
         if trial.new is not None:
             self.stuck |= self._suspects.pop(trial.new, set())  # it works alone, so the fault was theirs
             if (parent := self._parent(trial)) and parent.score is not None:
                 self.gains[trial.new] = trial.score - parent.score
+                if gap := _gap(trial.score, parent.score):
+                    self._gaps.append(gap)
 
     def switched(self, trial: Trial) -> Edits:
         """The older edits in which a trial differs from its parent."""
@@ -42,3 +56,8 @@ class History:
 
     def _parent(self, trial: Trial) -> Trial | None:
         return None if trial.parent is None else self.trials.get(trial.parent)
+
+
+def _gap(one: float, other: float) -> float:
+    """Rounding, as when a sum is taken in another order, is not noise."""
+    return 0.0 if math.isclose(one, other) else abs(one - other)

@@ -11,6 +11,7 @@ CLEAR = 2.0  # an effect this many deviations from zero is not in doubt
 CONTEXT = 0.5  # the share of its effect that an edit may lose or gain in other company
 AGEING = 0.02  # the deviations of promise that an edit loses with each newer one, when one must be settled
 LOYALTY = 0.25  # in noises: the lead that an older tree needs, so that the best does not go to and fro
+LARGEST = 1e100  # the score of a run that diverged must not overflow when it is squared
 RECENT = 32  # scores from which the metric's resolution is read
 
 
@@ -19,7 +20,7 @@ class Ledger:
 
     def __init__(self, baseline: Trial, unit: float) -> None:
         assert baseline.score is not None
-        self._origin, self._unit = baseline.score, unit
+        self._origin, self.unit = baseline.score, unit
         self._belief = Belief(1 + LIVE)
         self._slots: dict[int, int] = {}  # of the live edits, oldest first
         self._settled: dict[int, Effect] = {}
@@ -36,23 +37,23 @@ class Ledger:
 
     @property
     def noise(self) -> float:
-        return self._belief.noise * self._unit
+        return self._belief.noise * self.unit
 
     @property
     def scale(self) -> float:
         """The size of a typical edit's effect."""
-        return self._belief.scale * self._unit
+        return self._belief.scale * self.unit
 
     def live(self) -> list[tuple[int, float, float]]:
         """Each live edit with its effect's mean and deviation, oldest first."""
-        means, deviations = (self._belief.mean * self._unit).tolist(), (self._belief.deviation * self._unit).tolist()
+        means, deviations = (self._belief.mean * self.unit).tolist(), (self._belief.deviation * self.unit).tolist()
         return [(edit, means[slot], deviations[slot]) for edit, slot in self._slots.items()]
 
     def effect(self, edit: int) -> Effect | None:
         if edit not in self._slots:
             return self._settled.get(edit)
         slot = self._slots[edit]
-        return Effect(mean=self._belief.mean[slot] * self._unit, sd=self._belief.deviation[slot] * self._unit)
+        return Effect(mean=self._belief.mean[slot] * self.unit, sd=self._belief.deviation[slot] * self.unit)
 
     def certainty(self, edit: int) -> float:
         """An edit's effect in deviations; 0 if nothing is known of it."""
@@ -67,8 +68,8 @@ class Ledger:
         if new is not None:
             self._slots[new] = 1 + len(self._slots) if len(self._slots) < LIVE else self._settle()
         row = self._row(trial.edits)
-        offset = sum(self._settled[edit].mean for edit in trial.edits if edit in self._settled) / self._unit
-        score = (trial.score - self._origin) / self._unit
+        offset = sum(self._settled[edit].mean for edit in trial.edits if edit in self._settled) / self.unit
+        score = min(max((trial.score - self._origin) / self.unit, -LARGEST), LARGEST)
         self._recent = [*self._recent[1 - RECENT :], score]
 
         self._allow_for_company(row, switched)
@@ -127,7 +128,7 @@ class Ledger:
         self._belief.free(slot, into_base=edit in best.edits)
 
         stays = self._rows[:, slot] == self._rows[self._leader, slot]
-        self._offsets = (self._offsets + self._rows[:, slot] * effect.mean / self._unit)[stays]
+        self._offsets = (self._offsets + self._rows[:, slot] * effect.mean / self.unit)[stays]
         self._rows = self._rows[stays]
         self._rows[:, slot] = 0
         self._contenders = [each for each, agrees in zip(self._contenders, stays, strict=True) if agrees]
