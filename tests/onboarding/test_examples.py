@@ -45,7 +45,7 @@ def test_an_interpreter_at_an_awkward_path_is_quoted(tmp_path, monkeypatch):
 
 def test_nothing_is_written_if_one_file_exists(tmp_path):
     (tmp_path / "train.py").write_text("mine")
-    with pytest.raises(UsageError, match=r"already has train\.py"):
+    with pytest.raises(UsageError, match=r"would replace .*train\.py"):
         lay_out("digits", tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 

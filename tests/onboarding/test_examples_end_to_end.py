@@ -64,7 +64,7 @@ def test_speedup(tmp_path, search):
     remembering = "\nanswers = {}\nreal = group_duplicates\n"
     remembering += "def group_duplicates(names, limit):\n"
     remembering += "    return answers.get(len(names)) or answers.setdefault(len(names), real(names, limit))\n"
-    careless = original.replace("casefold()", "lower()")
+    careless = original.replace("<= limit", "<= 2")  # right on the timed lists only
     report = search(folder, [{"duplicates.py": text} for text in (lying + original, original + remembering, careless)])
     assert report["iterations"][0]["value"] < 100
     assert report["outcomes"][1:] == ["crash", "crash"]

@@ -6,6 +6,7 @@ from autoresearch.model.errors import UsageError
 from autoresearch.model.settings import resolve
 from autoresearch.onboarding import guesses
 from autoresearch.onboarding.init import init_project
+from autoresearch.rules.paths import matcher
 from autoresearch.store.project import read_brief, read_settings
 
 FLAGS = {"run": "python go.py", "edit": ["go.py"], "metric": "loss", "goal": "minimize"}
@@ -68,7 +69,7 @@ def test_a_missing_folder_is_a_mistake(tmp_path):
 
 def test_an_existing_config_is_refused_before_any_question(tmp_path):
     (tmp_path / "autoresearch.toml").write_text("mine")
-    with pytest.raises(UsageError, match=r"already has autoresearch\.toml"):
+    with pytest.raises(UsageError, match=r"would replace .*autoresearch\.toml"):
         init_project(tmp_path, {}, lambda *_: pytest.fail("asked"))
     assert (tmp_path / "autoresearch.toml").read_text() == "mine"
 
@@ -154,6 +155,7 @@ def test_older_pi_layout_saved_on_windows_with_no_log(project):
     [
         ("- src/page.html: the page", ("src/page.html",)),
         ("1. `./src/page.html` and `src/gone.css` (see `src/licence.txt`)", ("src/page.html",)),
+        ("**Pages:** these\n- **src/page.html** (the page)", ("src/page.html",)),
         ("* **`src/*.html`** - pages", ("src/*.html",)),
         ("| `src/` | everything, unlike `.auto/` |", ("src/",)),
     ],
@@ -162,6 +164,16 @@ def test_pi_scope_as_people_write_it(project, line, patterns):
     folder = project("pi")
     (folder / ".auto/prompt.md").write_text(f"## Files in scope\n{line}\n")
     assert configured(folder).task.edit == (*patterns, "!.auto/measure.sh", "!.auto/checks.sh")
+
+
+def test_pi_with_only_its_script_may_edit_the_source_but_not_the_tests(tmp_path):
+    for name in ("src/lib.rs", "tests/all.rs", "Cargo.toml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "autoresearch.sh").write_text('echo "METRIC parse_ms=$(cargo run)"')
+    task = configured(tmp_path).task
+    assert (task.metric, task.goal, task.cache) == ("parse_ms", "minimize", ("target/",))
+    assert list(filter(matcher(task.edit), ["src/lib.rs", "tests/all.rs", "autoresearch.sh"])) == ["src/lib.rs"]
 
 
 def test_a_torn_pi_log_is_named(project):

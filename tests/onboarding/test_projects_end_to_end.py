@@ -15,10 +15,10 @@ def edited(folder, name, old, new):
 @pytest.mark.parametrize("with_uv", [False, True])
 def test_karpathy(project, cli, search, with_uv):
     folder = project("karpathy")
-    if with_uv:
-        if not shutil.which("uv"):
-            pytest.skip("needs uv")
-        (folder / "uv.lock").write_text('version = 1\nrequires-python = ">=3.11"\n')
+    if not with_uv:
+        (folder / "pyproject.toml").unlink()
+    elif not shutil.which("uv"):
+        pytest.skip("needs uv")
     cli(folder, "init")
     assert ("uv run train.py" in (folder / "autoresearch.toml").read_text()) == with_uv
     edits = [edited(folder, "prepare.py", "-sum(", "0 * sum("), edited(folder, "train.py", "= 5.0", "= 0.01")]

@@ -11,7 +11,10 @@ from autoresearch.model.errors import UsageError
 
 def read(path: Path) -> str:
     """A file's text, to look for clues in; empty if there is no such file."""
-    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def toml_value(value: str | int | list[str]) -> str:
@@ -21,8 +24,8 @@ def toml_value(value: str | int | list[str]) -> str:
 
 
 def refuse_to_replace(folder: Path, *names: str) -> None:
-    if taken := [name for name in names if os.path.lexists(folder / name)]:
-        raise UsageError(f"{folder} already has {', '.join(taken)}, so nothing was written. Use another folder.")
+    if taken := ", ".join(str(folder / name) for name in names if os.path.lexists(folder / name)):
+        raise UsageError(f"Nothing was written, since it would replace {taken}. Move that, or use another folder.")
 
 
 def write_new(folder: Path, files: Mapping[str, bytes]) -> list[Path]:

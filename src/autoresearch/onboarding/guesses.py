@@ -47,7 +47,8 @@ def printed_names(source: str) -> list[str]:
 
 def python(folder: Path) -> str:
     """The command that runs a script in the project's own environment."""
-    if (folder / "uv.lock").is_file() and shutil.which("uv"):
+    told = (folder / "pyproject.toml").is_file() and "uv run" in read(folder / "program.md")
+    if (told or (folder / "uv.lock").is_file()) and shutil.which("uv"):
         return "uv run"
     for environment in (".venv", "venv"):
         if (folder / environment / "bin/python").exists():

@@ -31,7 +31,7 @@ def recognize(folder: Path) -> Draft | None:
             settings["task.goal"] = goal
     if "loss" in guesses.printed_names(train):
         settings["task.curve"] = "loss"
-    if data := re.search(r"""\.cache["']?\s*[/,]\s*["']?([\w.-]+)""", prepare):
+    if data := re.search(r"""\.cache["']?\s*[/,]\s*["']?([\w.-]*\w)""", prepare):
         settings["sandbox.read"] = [f"~/.cache/{data[1]}"]
     return Draft("a karpathy/autoresearch project", settings)
 

@@ -1,6 +1,7 @@
 """The layout of pi-autoresearch: a measuring script, optional checks, a prompt and a log."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -73,7 +74,7 @@ def _scope(folder: Path, prompt: str, files: _Files) -> list[str]:
     # An off-limits folder often means "but for the files in scope", so it must not cancel them.
     barred = [
         pattern + "**" * pattern.endswith("/")
-        for pattern in _listed(folder, prompt, "off limits")
+        for pattern in _listed(folder, prompt, "off.limits")
         if not any(each.startswith(pattern) for each in allowed)
     ]
     judges = [name for name in (files.measure, files.checks) if (folder / name).is_file()]
@@ -83,13 +84,18 @@ def _scope(folder: Path, prompt: str, files: _Files) -> list[str]:
 def _listed(folder: Path, prompt: str, heading: str) -> list[str]:
     """The existing paths that open the lines of a section, before each line's note."""
     section = re.search(rf"^#+ *{heading}\b.*\n((?:(?!##? ).*\n?)*)", prompt, re.IGNORECASE | re.MULTILINE)
-    lines = section[1].splitlines() if section else []
-    heads = [re.split(r" [\u2014\u2013|-]+ |: | \(", re.sub(r"^\s*([-*+|]|\d+\.) +", "", line))[0] for line in lines]
-    words = [word.removeprefix("./") for head in heads for word in re.findall("`([^`]+)`", head) or head.split()[:1]]
-    return [word for word in dict.fromkeys(word.rstrip(",") for word in words) if _exists(folder, word)]
+    paths = [path for line in (section[1].splitlines() if section else []) for path in _leading_paths(line)]
+    return [path for path in dict.fromkeys(paths) if _exists(folder, path)]
+
+
+def _leading_paths(line: str) -> list[str]:
+    """What a line of a list or table has in backticks before its note, or else its first word."""
+    unmarked = re.sub(r"^\s*([-*+|]|\d+\.) +|\*\*(?=\w)|(?<=[\w:])\*\*", "", line)
+    head = re.split(r" [\u2014\u2013|-]+ |: | \(", unmarked)[0]
+    return [word.removeprefix("./").rstrip(",") for word in re.findall("`([^`]+)`", head) or head.split()[:1]]
 
 
 def _exists(folder: Path, pattern: str) -> bool:
     fixed = re.split(r"[*?]", pattern)[0]
     base = fixed if fixed == pattern else fixed.rpartition("/")[0]
-    return bool(pattern) and not pattern.startswith(("/", "~", "..")) and (folder / base).exists()
+    return bool(pattern) and not pattern.startswith(("/", "~", "..")) and os.path.lexists(folder / base)

@@ -11,9 +11,9 @@ from torch import nn
 LEARNING_RATE = 0.01  # tune: 1e-3..0.3 log
 MOMENTUM = 0.0  # tune: 0.0..0.95
 BATCH_SIZE = 64  # tune: 32..512 log
-WEIGHT_DECAY = 0.01  # tune: 1e-6..0.03 log
+WEIGHT_DECAY = 5e-3  # tune: 1e-6..0.03 log
 
-deadline = time.monotonic() + 0.95 * float(os.environ.get("AUTORESEARCH_BUDGET", 300))  # the rest is for predicting
+budget = float(os.environ.get("AUTORESEARCH_BUDGET", 300))
 torch.manual_seed(int(os.environ.get("AUTORESEARCH_SEED", 0)))
 out = Path(os.environ.get("AUTORESEARCH_OUT", "."))
 device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -28,6 +28,7 @@ def load_images(split: str) -> torch.Tensor:
 def train(model: nn.Module) -> None:
     images, labels = load_images("train"), torch.from_numpy(data["train_labels"]).to(device).long()
     optimizer = torch.optim.SGD(model.parameters(), lr=LEARNING_RATE, momentum=MOMENTUM, weight_decay=WEIGHT_DECAY)
+    deadline = time.monotonic() + 0.95 * budget  # the rest is for starting and predicting
     epoch = 0
     while time.monotonic() < deadline:
         epoch += 1

@@ -1,7 +1,6 @@
 """The trusted scorer: checks the edited function against the original, and times both on this process's clock."""
 
 import random
-import statistics
 import string
 import sys
 import time
@@ -28,26 +27,30 @@ def customer_list() -> list[str]:
 
 def awkward_list() -> list[str]:
     letters = "abAB \tßÉé漢🙂"
-    stems = ["".join(rng.choices(letters, k=length)) for length in (0, 1, 3, 8, rng.choice([20, 100]))]
+    stems = ["".join(rng.choices(letters, k=length)) for length in (0, 1, 3, 8, rng.choice([12, 16, 20, 100]))]
     return [mistyped(stem, letters) for stem in rng.choices(stems, k=rng.randrange(10))]
 
 
-def seconds_for_original(names: list[str], limit: int) -> tuple[list[list[int]], float]:
+def run_original(names: list[str], limit: int) -> tuple[list[list[int]], float]:
     start = time.perf_counter()
     return original(names, limit), time.perf_counter() - start
 
 
-checked = [([], 2), *((awkward_list(), limit) for limit in range(5) for _ in range(8))]
-timed = [(customer_list(), 2) for _ in range(3)]
-# The original goes first, while no edited code is alive to slow it down.
-cases = [(names, limit, *seconds_for_original(names, limit)) for names, limit in checked + timed]
+def run_edit(candidate: Candidate, names: list[str], limit: int, expected: list[list[int]]) -> float:
+    answer = candidate.call("group_duplicates", names, limit)
+    if answer != expected:
+        sys.exit(f"wrong answer for group_duplicates({names}, {limit})\nexpected {expected}\ngot {answer}")
+    return candidate.seconds
 
-speedups = []
+
+# The original is timed first, while no edited code is alive to slow it down.
+lists = [customer_list() for _ in range(5)]
+answers, before = zip(*(run_original(names, 2) for names in lists), strict=True)
+
 with Candidate("duplicates.py") as candidate:
-    for names, limit, expected, seconds in cases:
-        answer = candidate.call("group_duplicates", names, limit)
-        if answer != expected:
-            sys.exit(f"wrong answer for group_duplicates({names}, {limit})\nexpected {expected}\ngot {answer}")
-        speedups.append(seconds / candidate.seconds)
+    for limit in [0, 1, 2, 3, 4] * 20:
+        names = awkward_list()
+        run_edit(candidate, names, limit, original(names, limit))
+    after = [run_edit(candidate, names, 2, expected) for names, expected in zip(lists, answers, strict=True)]
 
-print(f"speedup: {statistics.median(speedups[-len(timed) :]):.3f}")
+print(f"speedup: {min(before) / min(after):.3f}")  # other work on the machine only ever adds time
