@@ -44,6 +44,7 @@ def test_nothing_of_the_users_own_set_up_takes_part(bench, models):
 
 @pytest.mark.parametrize("alias", ALIASES)
 def test_an_alias_has_the_same_model_and_price_as_on_the_api_back_end(bench, models, alias):
+    models.steps = [Answer("Done.", cached=(5000, 2000))]
     claude = bench.call({"model": alias})
     bench.kind = "anthropic"
     api = bench.call({"model": alias})

@@ -129,6 +129,14 @@ def test_the_cap_holds_for_a_reply_that_runs_out_of_tokens(bench, models):
 
 
 @both
+def test_a_rungs_own_price_counts_cached_input(bench, models):
+    models.steps = [Answer("Done.", cached=(5000, 2000))]
+    reply = bench.call({"price": {"input": 1.0, "output": 2.0, "cached_input": 0.1}})
+    assert reply.input_tokens == 8000
+    assert reply.cost_usd == pytest.approx((3000 * 1.0 + 5000 * 0.1 + 100 * 2.0) / 1e6)
+
+
+@both
 def test_an_unknown_price_is_not_zero(bench, models):
     reply = bench.call({"model": "anthropic:something-new"})
     assert (reply.text, reply.cost_usd) == ("Done.", None)

@@ -35,6 +35,7 @@ class Answer:
     output_tokens: int = 100
     cut: Literal["stall", "drop"] | None = None  # partway through, go silent or hang up
     stop: str | None = None  # a stop reason of Anthropic's, such as "max_tokens"
+    cached: tuple[int, int] = (0, 0)  # more input tokens for Anthropic: read from its cache, and written for an hour
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,8 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(step, Refusal):
             return self._refuse(step)
         calls = [(seen.tools.get(name, name), arguments) for name, arguments in step.calls]
-        events = list(stream(Said(seen.model, step.text, calls, step.input_tokens, step.output_tokens, step.stop)))
+        said = Said(seen.model, step.text, calls, step.input_tokens, step.output_tokens, step.stop, step.cached)
+        events = list(stream(said))
         self._begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         for event in events[:3] if step.cut else events:
             name = f"event: {event['type']}\n" if "type" in event else ""

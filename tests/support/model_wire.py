@@ -17,6 +17,7 @@ class Said:
     input_tokens: int
     output_tokens: int
     stop: str | None
+    cached: tuple[int, int]
 
 
 def new_id(prefix: str) -> str:
@@ -24,7 +25,14 @@ def new_id(prefix: str) -> str:
 
 
 def anthropic(said: Said) -> Iterator[Json]:
-    usage = {"input_tokens": said.input_tokens, "output_tokens": 1}
+    read, written = said.cached
+    usage = {
+        "input_tokens": said.input_tokens,
+        "output_tokens": 1,
+        "cache_read_input_tokens": read,
+        "cache_creation_input_tokens": written,
+        "cache_creation": {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": written},
+    }
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": said.model, "content": []}
     yield {"type": "message_start", "message": {**message, "stop_reason": None, "usage": usage}}
     blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": said.text})] if said.text else []
