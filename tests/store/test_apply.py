@@ -37,6 +37,24 @@ def test_apply_merges_the_users_changes_and_is_harmless_to_repeat(run):
     assert contents(run.project) == applied
 
 
+def test_a_repeat_does_not_make_a_change_twice_among_equal_lines(folder):
+    folder.snap({"train.py": "a\nb\nc\nx\nx\nx\nx\nd\ne\nf\n"})
+    folder.result = folder.tree({"train.py": "a\nb\nc\nx\nx\nx\nd\nE\nf\n"})
+    write(folder.project, {"train.py": "a\nx\nc\nx\nx\nx\nx\nd\ne\nf\n"})
+    assert (apply(folder), apply(folder)) == (["train.py"], [])
+
+
+def test_a_later_result_replaces_an_applied_one_and_an_undone_one_applies_again(folder):
+    folder.snap({"train.py": "lr = 1\nb\n"})
+    folder.result = folder.tree({"train.py": "lr = 2\nb\n", "first.py": ""})
+    apply(folder)
+    folder.result = folder.tree({"train.py": "lr = 3\nb\n"})
+    for mine in ("lr = 2\nmine\n", "lr = 1\nmine\n"):
+        write(folder.project, {"train.py": mine})
+        apply(folder)
+        assert {path: what for path, (_, what) in contents(folder.project).items()} == {"train.py": b"lr = 3\nmine\n"}
+
+
 @pytest.mark.parametrize(
     ("mine", "message"),
     [

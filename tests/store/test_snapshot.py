@@ -101,14 +101,15 @@ def test_environments_are_inputs_even_when_not_ignored_or_named_like_a_secret(fo
     assert folder.snapshot.inputs == (".env", "node_modules", "venv")
 
 
-def test_20_gb_of_untracked_data_shows_through_without_a_full_walk(folder, listed_folders):
+def test_20_gb_of_untracked_data_shows_through_without_a_full_walk(folder, listed_folders, monkeypatch):
+    monkeypatch.setattr("autoresearch.store.secrets._SEARCH", 20)
     for number in range(200):
         sparse(folder.project / f"pkg/data/{number}/shard", 100_000_000)
     sparse(folder.project / "weights.bin", 20_000_000_000)
     sparse(folder.project / "last.ckpt", 50_000_000)
     assert folder.snap({"pkg/train.py": ""}, edit="pkg/") == {"pkg/train.py"}
     assert folder.snapshot.inputs == ("pkg/data", "weights.bin")
-    assert sum("/data/" in path for path in set(listed_folders)) <= 200  # names only, for secrets
+    assert sum("/data/" in path for path in set(listed_folders)) < 40
     assert sum(path.stat().st_size for path in (folder.root / "trees.git").rglob("*") if path.is_file()) < 1000
 
 
@@ -211,6 +212,19 @@ def test_links_out_show_through_and_links_back_in_stay_in_the_copy(folder):
     copy = folder.copy().folder
     assert folder.snapshot.inputs == ("data",) and (copy / "data/x").read_text() == "1"
     assert (copy / "alias.py").resolve() == copy / "train.py"
+
+
+def test_what_the_user_cannot_read_is_left_out(folder):
+    write(folder.project, {"locked/x": "", "private": "", ".gitignore": ""})
+    for name in ("locked", "private"):
+        (folder.project / name).chmod(0)
+    if os.access(folder.project / "private", os.R_OK):
+        pytest.skip("root reads everything")
+    assert folder.snap(TRAIN) == {"train.py", ".gitignore"}
+    (folder.project / "locked").chmod(0o700)
+    (folder.project / ".gitignore").chmod(0)
+    with pytest.raises(UsageError, match=r"Cannot read .*\.gitignore"):
+        folder.snap()
 
 
 def test_pipes_are_skipped(folder):

@@ -41,6 +41,11 @@ def merge_lines(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     return b"".join(lines) if all(line.endswith(b"\n") for line in lines[:-1]) else None
 
 
+def distance(old: bytes, new: bytes) -> int:
+    """How many lines are removed or added on the way from one to the other."""
+    return sum(hunk.end - hunk.start + len(hunk.lines) for hunk in _hunks(old, new))
+
+
 def _lines(data: bytes) -> list[bytes]:
     return BytesIO(data).readlines()  # as in git, a lone \r ends no line
 

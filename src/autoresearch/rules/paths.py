@@ -105,7 +105,7 @@ is_output = _names(r"""
     (.+[_-])?(logs?|outputs?|out|results?|runs|checkpoints?|ckpts?)/
     | (multirun|tensorboard|plots|figures|tmp|temp|htmlcov|build|_build|cmake-build-.+|target|dist|obj)/
     | .+\.(log|out|err|tmp|prof|ckpt|a|d|class) | events\.out\.tfevents\..+
-    | (results?|metrics)\.(json|jsonl|csv|tsv|txt)
+    | (results?|metrics|log)\.(json|jsonl|csv|tsv|txt)
     | (checkpoint|ckpt|best|last|latest|epoch|step)([\W_\d].*)?\.(pt|pth|pkl|npz|h5|keras|safetensors)
 """)
 # Whatever is in these is read, whatever its name.

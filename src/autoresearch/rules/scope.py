@@ -25,7 +25,8 @@ _SEED_LINE = re.compile(
 )
 
 _C_TOKEN = re.compile(
-    r"""(?P<comment>[ \t]*(//[^\n]*|/\*.*?\*/)) | "(\\.|[^"\\])*" | '(\\.|[^'\\\n])[\w\x80-\xff]*' | `[^`]*`""",
+    r"""(?P<comment>((?<![ \t])[ \t]++)?(//[^\n]*|/\*.*?\*/))
+    | "(\\.|[^"\\])*" | '(\\.|[^'\\\n])[\w\x80-\xff]*' | `[^`]*`""",
     re.DOTALL | re.VERBOSE,
 )
 # Raw and block strings, nested comments, a backslash beside a comment, digit separators and cgo.
@@ -146,7 +147,7 @@ def _code(suffix: str, text: str) -> str | None:
 def _without_c_comments(text: str) -> str:
     # A string is put on one line, so that tidying the lines cannot reach inside it.
     code = _C_TOKEN.sub(lambda token: " " if token["comment"] else repr(token[0]), text)
-    code = re.sub(r"(?<!\\)[ \t\r]+$", "", code, flags=re.MULTILINE)
+    code = re.sub(r"(?<![\\ \t\r])[ \t\r]++$", "", code, flags=re.MULTILINE)
     return re.sub(r"(?<![\\\r\n])\n+", "\n", code).strip("\n")  # a blank line after a backslash ends a macro
 
 

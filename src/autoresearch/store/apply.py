@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from autoresearch.model.errors import UsageError
+from autoresearch.rules.merge import distance
 from autoresearch.rules.paths import listed, parents, printable
 from autoresearch.store.branch import apply_to_branch
 from autoresearch.store.files import EXECUTABLE, LINK, File, create_file, is_folder, read_file, writing
@@ -17,28 +18,34 @@ from autoresearch.store.trees import Conflict, Trees, merge_files
 
 __all__ = ["apply_to_branch", "apply_to_folder", "reset_folder"]
 
+_APPLIED = "applied"  # a file in the store: the last result applied, and the tree that it became in the folder
+
 
 def apply_to_folder(project: Path, trees: Trees, base: str, result: str) -> list[str]:
     """Merge the result with what the user has changed since `base`. Returns the paths that it changed."""
-    plan: dict[str, File | None] = {}
+    merged: dict[str, File | None] = {}
     conflicts = []
     with writing(project):
-        for path, old, new in trees.changes(base, result):
-            mine = _users_file(project, path)
+        note = trees.path / _APPLIED
+        applied, written = note.read_text().split() if note.exists() else (base, base)
+        paths = sorted({change.path for old in (base, applied) for change in trees.changes(old, result)})
+        mine = {path: _users_file(project, path) for path in paths}
+        for path in paths:
+            origin = _origin(mine[path], *(trees.file(tree, path) for tree in (base, applied, written)))
             try:
-                merged = merge_files(path, old and trees.load(old), mine, new and trees.load(new))
+                merged[path] = merge_files(path, origin, mine[path], trees.file(result, path))
             except Conflict:
                 conflicts.append(path)
-                continue
-            if merged != mine:
-                plan[path] = merged
         if conflicts:
             raise UsageError(
                 f"You and the run changed the same lines of {listed(conflicts)}, so nothing was applied. "
                 "Use `apply --reset` to take the run's version and keep a copy of yours, or `apply --branch NAME`."
             )
+        plan = {path: file for path, file in merged.items() if file != mine[path]}
         _check_room(project, plan)
+        written = trees.update(result, merged, merged.__getitem__)
         _write_all(project, plan)
+        _note_applied(trees, result, written)
     return sorted(map(printable, plan))
 
 
@@ -54,7 +61,23 @@ def reset_folder(project: Path, trees: Trees, current: str, result: str, backup:
                     raise UsageError(f"{backup} already holds a saved {printable(path)}. Move it away first.")
                 shutil.copy2(project / path, backup / path, follow_symlinks=False)
         _write_all(project, plan)
+        _note_applied(trees, result, result)
     return sorted(map(printable, plan))
+
+
+def _note_applied(trees: Trees, result: str, written: str) -> None:
+    draft = trees.path / f"{_APPLIED}.draft"
+    draft.write_text(f"{result} {written}\n")
+    draft.replace(trees.path / _APPLIED)
+
+
+def _origin(mine: File | None, base: File | None, applied: File | None, written: File | None) -> File | None:
+    """The version that the user's file descends from: the last one applied, unless they have undone that."""
+    if mine in (applied, written):
+        return applied
+    if mine and base and applied:
+        return min(base, applied, key=lambda version: distance(version.data, mine.data))
+    return base if mine == base else base or applied
 
 
 def _users_file(project: Path, path: str) -> File | None:

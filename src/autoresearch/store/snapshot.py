@@ -1,7 +1,8 @@
 """The user's folder as a tree. Nothing here writes to the folder."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from autoresearch.model.config import Task
@@ -28,6 +29,15 @@ from autoresearch.store.trees import Trees
 MAX_RULES = 1_000  # of each kind: every input, hidden path and secret is a rule for the sandbox
 
 
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"Cannot read {printable(str(error.filename))}: {error.strerror}.") from None
+
+
+@_reading()
 def take_snapshot(project: Path, task: Task, trees: Trees, shown: Sequence[str] = ()) -> Snapshot:
     """`shown` is `sandbox.read`: a path of the project that it names shows through, even an output or a secret."""
     project = project.resolve()
@@ -45,6 +55,7 @@ def take_snapshot(project: Path, task: Task, trees: Trees, shown: Sequence[str] 
     )
 
 
+@_reading()
 def folder_edit(project: Path, task: Task, trees: Trees, snapshot: Snapshot) -> str:
     """The tree of the user's folder now: the snapshot's files as they stand, and any new editable ones."""
     project = project.resolve()
@@ -69,10 +80,7 @@ def folder_edit(project: Path, task: Task, trees: Trees, snapshot: Snapshot) -> 
 def _read(project: Path, path: str) -> File | None:
     """A file of the user's. A link that comes back into the project is made relative, so that it stays in a copy."""
     place = project / path
-    try:
-        file = read_file(place)
-    except OSError as error:
-        raise UsageError(f"Cannot read {printable(str(place))}: {error.strerror}.") from None
+    file = read_file(place)
     if file and file.mode == LINK and leads_out(path, os.fsdecode(file.data)):
         target = real(place)
         if target.is_relative_to(project):

@@ -26,6 +26,7 @@ class Conflict(Exception):
 
 class Trees:
     def __init__(self, path: Path) -> None:
+        self.path = path
         self._objects = Objects(path)
         self._last_editable: dict[tuple[str, ...], tuple[str, dict[str, str]]] = {}
 
