@@ -136,6 +136,11 @@ def test_editable_files_are_in_the_tree_even_if_ignored(folder):
     assert folder.snapshot.inputs == (".gitignore", "local/table.csv")
 
 
+def test_code_in_an_ignored_folder_can_write_its_logs_there(folder):
+    folder.snap({".gitignore": "mine/", "mine/train.py": "", "mine/logs/1": "", "mine/x.csv": ""}, edit="mine/train.py")
+    assert (folder.snapshot.inputs, folder.snapshot.outputs) == (("mine/x.csv",), ("mine/logs",))
+
+
 @pytest.mark.parametrize("metric_file", ["score.json", "./exp/score.json", "data/score.json"])
 @pytest.mark.parametrize("tracked", [False, True])
 def test_a_stale_metric_file_never_enters_a_copy(folder, metric_file, tracked):
@@ -150,9 +155,9 @@ def test_a_stale_metric_file_never_enters_a_copy(folder, metric_file, tracked):
 
 
 def test_caches_and_ignored_binaries_start_empty(folder):
-    files = {**TRAIN, ".gitignore": "prog\n", "prog": b"\x7fELF\0", "objects/a.bin": "x"}
+    files = {**TRAIN, ".gitignore": "prog\nbin/", "prog": b"\x7fELF\0", "bin/tool": b"\x7fELF\0", "objects/a.bin": "x"}
     assert folder.snap(files, cache="objects/", build="make") == {"train.py", ".gitignore"}
-    assert (folder.snapshot.inputs, folder.snapshot.outputs) == ((), ("objects",))
+    assert (folder.snapshot.inputs, folder.snapshot.outputs) == ((), ("bin", "objects"))
 
 
 def test_secrets_do_not_show_tracked_or_not(folder):

@@ -134,9 +134,9 @@ class _Survey:
 
         pinned = path in self._tracked or path in self._to_edits
         ignored = (is_dir or not pinned) and (folder.ignored or folder.ignores.match(entry.path + slash))
-        dataset = folder.dataset or paths.is_dataset(key) or (folder.ignored and not folder.output)
+        dataset = folder.dataset or paths.is_dataset(key)
         output = not dataset and (folder.output or paths.is_output(key) or path == self._metric_file.rpartition("/")[0])
-        here = _Place(path, folder.ignores, ignored, output, dataset)
+        here = _Place(path, folder.ignores, ignored, output, dataset or (ignored and not output and not pinned))
         written = self._is_cached(key) or (paths.is_product(key) and not dataset) or (ignored and output)
         if written and not pinned and not (folder.path in self._named and self._is_edit(folder, entry.name)):
             found.outputs += [path] if slash else []
@@ -149,8 +149,7 @@ class _Survey:
 
     def _sort_file(self, entry: os.DirEntry[str], here: _Place, found: Found) -> None:
         path, size = here.path, entry.stat().st_size
-        head = read_file(Path(entry), 8) if here.ignored and self._builds and not here.dataset else None
-        if head and head.is_compiled:
+        if here.ignored and self._is_built(path):
             return
         if size > MAX_FILE_BYTES:
             if path in self._named:
@@ -176,6 +175,12 @@ class _Survey:
             found.hidden.append(path)
         else:
             (found.outputs if path in self._to_writes else found.inputs).append(path)
+
+    def _is_built(self, path: str) -> bool:
+        if not self._builds or any(paths.is_dataset(f"{parent}/") for parent in paths.parents(path)):
+            return False
+        head = read_file(self._project / path, 8)
+        return head is not None and head.is_compiled
 
     def _is_route(self, path: str) -> bool:
         return path in self._to_edits or path in self._to_writes
