@@ -110,6 +110,8 @@ def test_reads_as_a_person_would(output, value):
         ("0x1F", "not a plain number"),
         ("5m", "two meanings"),
         ("[0.9, 0.8]", "list"),
+        ("(0.9, 0.8)", "list"),
+        ("0.125-", "not a plain number"),
         ("None", "not a number"),
         ("nan", "is nan"),
         ("tensor(-inf)", "is -inf"),

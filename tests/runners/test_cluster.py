@@ -85,7 +85,7 @@ def test_the_task_travels_and_its_results_come_back(cluster, tmp_path):
     task = cluster.project(
         tmp_path, files, setup=f"pwd >> {tmp_path}/setups", score=score, hidden=["labels/"], holdout=True
     )
-    edit = "cat labels/val; cat data/x > $AUTORESEARCH_OUT/p; echo score: 0.5; sleep 0.4"
+    edit = "cat labels/val; cat data/x > $AUTORESEARCH_OUT/p"
 
     async def scenario():
         async with connected(task) as (runner, evaluate):
@@ -95,7 +95,6 @@ def test_the_task_travels_and_its_results_come_back(cluster, tmp_path):
             return await asyncio.gather(*(evaluate(edit, test=True) for _ in range(3)))
 
     assert [(each.value, each.test) for each in asyncio.run(scenario())] == [(13, 23)] * 3
-    assert {each.evaluation for each in task.progress if each.value == 0.5} == {1, 2, 3}
     assert "cat: labels/val" in task.log.read_text() and "score: 23" in sealed_log(task.log).read_text()
     places = (tmp_path / "setups").read_text().split()
     assert len(places) == len(set(places)) == 2 and not any(map(os.path.exists, places))
@@ -125,8 +124,8 @@ def test_cancelling_or_falling_silent_ends_the_remote_processes(cluster, tmp_pat
 
     async def scenario():
         async with connected(task) as (runner, evaluate):
-            work = asyncio.create_task(evaluate(sleep))
-            await until(lambda: running(sleep))
+            work = asyncio.create_task(evaluate(f"echo score: 0.5; {sleep}"))
+            await until(lambda: running(sleep) and any(each.value == 0.5 for each in task.progress))
             work.cancel()
             with pytest.raises(asyncio.CancelledError):
                 await work

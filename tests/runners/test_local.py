@@ -8,8 +8,8 @@ import tracemalloc
 import pytest
 from support.evaluating import running, sleeper, until
 
-from autoresearch.model.errors import AutoresearchError, Fault, TransientFault
-from autoresearch.runners import bench
+from autoresearch.model.errors import AutoresearchError, Fault, TransientFault, UsageError
+from autoresearch.runners import bench, evaluation
 from autoresearch.runners.logs import LOG_PART
 from autoresearch.runners.setup import run_setup
 
@@ -107,11 +107,11 @@ def test_cancelling_ends_the_processes_and_frees_the_slot(project):
 def test_a_flood_is_read_in_bounded_memory(project, flood):
     task = project()
     tracemalloc.start()
-    result = task.evaluate(f"echo first; {flood} | head -c 30000000; echo ' score: 0.5'")
+    result = task.evaluate(f"echo first; {flood} | head -c 12000000; echo ' score: 0.5'")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     log = task.log.read_bytes()
-    assert result.value == 0.5 and peak < 8_000_000
+    assert result.value == 0.5 and peak < 5_000_000
     assert log.startswith(b"[run]\nfirst\n") and log.endswith(b"score: 0.5\n") and b"bytes left out]" in log
     assert len(log) < 2 * LOG_PART + 100
 
@@ -139,8 +139,8 @@ def test_costs(project):
 
 
 def test_the_stages_run_in_order_and_only_run_is_on_the_budget(project):
-    task = project(build="sleep 0.6; echo 5 > built", checks="test -f built", score="cat $AUTORESEARCH_OUT/p")
-    result = task.evaluate("echo score: $(cat built) > $AUTORESEARCH_OUT/p", timeout=0.5)
+    task = project(build="sleep 1.1; echo 5 > built", checks="test -f built", score="cat $AUTORESEARCH_OUT/p")
+    result = task.evaluate("echo score: $(cat built) > $AUTORESEARCH_OUT/p", timeout=1)
     assert result.value == 5
     assert list(dict.fromkeys(each.stage for each in task.progress)) == ["build", "checks", "run", "score"]
 
@@ -186,6 +186,12 @@ def test_checks_cannot_train_for_the_run(project, tamper):
     assert (result.value, result.metrics["built"]) == (0, 5)
 
 
+def test_an_edit_cannot_rewrite_the_checks(project):
+    task = project({"check.sh": "! grep -q wrong run.sh"}, checks="sh check.sh")
+    assert task.evaluate("echo true > check.sh; echo score: 1").value == 1
+    assert task.evaluate("echo score: 2 # wrong").failure == "failed_checks"
+
+
 @pytest.mark.skipif(not (shutil.which("make") and shutil.which("cc")), reason="needs make and a C compiler")
 def test_an_incremental_build_always_matches_the_tree(project):
     def source(number):
@@ -217,6 +223,12 @@ def test_a_metric_file_is_never_reached_through_a_link(project, tmp_path, trap):
     assert result.failure == "crash" and "link or a special file" in result.reason
 
 
+@pytest.mark.parametrize("place", ["/results/m.json", "../m.json", "~/m.json", "$AUTORESEARCH_OUT/../m.json"])
+def test_a_metric_file_outside_the_copy_is_refused(project, place):
+    with pytest.raises(UsageError, match=r"task\.metric_file"):
+        project(metric_file=place)
+
+
 def test_a_pattern_ranks_times_across_units(project):
     task = project(metric_pattern=r"median ([\d.]+ \w+)", goal="minimize")
     assert task.evaluate("echo median 900 ns").value < task.evaluate("echo median 1.1 µs").value
@@ -228,6 +240,14 @@ def test_a_log_that_cannot_be_written_is_the_machines_fault(project):
     job.log.symlink_to("/dev/full")
     with pytest.raises(Fault, match="No space left"):
         asyncio.run(task.runner.evaluate(job, task.progress.append))
+
+
+def test_a_full_disk_is_a_fault_only_if_it_stays_full_after_tidying(project, monkeypatch):
+    task, write = project(), "cat run.sh > /dev/full"
+    assert task.evaluate(write).failure == "crash"
+    monkeypatch.setattr(evaluation, "_FULL_DISK", 1 << 62)
+    with pytest.raises(Fault, match="is full"):
+        task.evaluate(write)
 
 
 def test_setup_runs_in_the_project_with_the_users_environment(tmp_path, monkeypatch, capfd):

@@ -58,6 +58,11 @@ def test_links_and_special_files_never_reach_the_scorer(scored, trap):
     assert result.failure == "crash" and "is a link, a special file" in result.reason
 
 
+def test_nor_does_a_folder_too_deep_to_search(scored):
+    result = scored().evaluate(f'{PREDICT}; mkdir -p "$AUTORESEARCH_OUT/{"d/" * 300}"')
+    assert result.failure == "crash" and "unsearchable folder" in result.reason
+
+
 def test_an_edit_cannot_plant_the_scorers_file(project):
     task = project(score="true", metric_file="$AUTORESEARCH_OUT/m.json")
     assert task.evaluate("""echo '{"score": 1}' > $AUTORESEARCH_OUT/m.json""").failure == "crash"

@@ -67,7 +67,7 @@ def test_sixteen_slots_run_at_once_whatever_the_cores(project, tmp_path):
     """Each waits for a file that appears only when all have started."""
     (gate := tmp_path / "gate").mkdir()
     task = project(jobs=16, gpus=0, sections={"sandbox": {"write": [str(gate)]}})
-    script = f"touch {gate}/$MASTER_PORT; until [ -e {gate}/open ]; do sleep 0.2; done; echo score: $PET_MASTER_PORT"
+    script = f"touch {gate}/$MASTER_PORT; until [ -e {gate}/open ]; do sleep 0.1; done; echo score: $PET_MASTER_PORT"
 
     async def together():
         jobs = [task.job(script, slot=slot) for slot in range(16)]

@@ -35,7 +35,8 @@ def _objects(text: str) -> list[dict[str, Any]]:
         try:
             value, place = decoder.raw_decode(text, place)
         except json.JSONDecodeError as error:
-            raise NoValue(f"line {error.lineno} is not JSON ({error.msg}); a table's name must end in .csv") from None
+            advice = "" if "{" in text else "; a table's name must end in .csv or .tsv"
+            raise NoValue(f"line {error.lineno} is not JSON ({error.msg}){advice}") from None
         except RecursionError:
             raise NoValue("its JSON is nested too deeply") from None
         records += value if isinstance(value, list) else [value]

@@ -105,10 +105,10 @@ class MetricReader:
         lower = text.replace("\u0130", "i").lower()  # the one letter that would grow, and shift the places
         if not (found := last_mention(name, qualified=True).match(lower)):
             return
-        yield _around(text, found.end())
+        yield _near(text, found.end())
         start = len(text)
         while found := last_mention(name, qualified=False).match(lower, 0, start):
-            start, end = _around(text, found.end())
+            start, end = _near(text, found.end())
             if any(each.name.lower() == name for each in self._grammar.read(text[start:end], [])):
                 yield start, end
                 return
@@ -122,6 +122,12 @@ def _unfinished(line: bytes) -> bytes:
 
 def _around(text: str, place: int) -> tuple[int, int]:
     return text.rfind("\n", 0, place) + 1, text.index("\n", place)
+
+
+def _near(text: str, place: int) -> tuple[int, int]:
+    """The line at this place, or a little of it if it is endless."""
+    start, end = _around(text, place)
+    return (start, end) if end - start < _LONGEST_LINE else (max(start, place - 128), min(end, place + 128))
 
 
 def _backwards(text: str) -> Iterator[tuple[int, int]]:

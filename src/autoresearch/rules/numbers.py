@@ -30,7 +30,7 @@ _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 
 TIME_UNIT = "|".join(sorted(_SECONDS, key=len, reverse=True))
 # What may stand before the digits: tensor(, np.float64(, array([, Decimal(', a quote, Markdown's stars.
-_OPENING = r"[ \t*]*+(?:[A-Za-z_][\w.]{0,30}+\()?\[*+[\"'$~]?"
+_OPENING = r"[ \t*]*+(?:(?:[A-Za-z_][\w.]{0,30}+)?\()?\[*+[\"'$~]?"
 _NUMBER = r"[-+\u2212]?(?:(?:\d++(?:_\d{3})*+(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?|(?:nan|infinity|inf)\b)"
 VALUE_START = rf"{_OPENING}(?:{_NUMBER}|(?:none|null|n/a)\b)"
 
@@ -43,7 +43,7 @@ _GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?:['\u2019\u00a0\u202f]\d{3})+|(?: \d{3}
 _DOUBTS = {
     r",\d": "has a comma, which may mark decimals or thousands; print it as 0.91 or 1234",
     r" ?/ ?\d": "is a fraction; print it as one number",
-    r"[.:-]\d|(?<=\d)[a-zA-Z]\d|(?<=0)x[a-fA-F]| ?(?:min|h) ?\d": "is not a plain number",
+    r"[.:-]\d|-$|(?<=\d)[a-zA-Z]\d|(?<=0)x[a-fA-F]| ?(?:min|h) ?\d": "is not a plain number",
     r"[mB]\b": "has a suffix with two meanings; print the plain number",
 }
 _DOUBT = re.compile("|".join(f"({doubt})" for doubt in _DOUBTS))
@@ -61,8 +61,8 @@ def read_value(text: str, start: int = 0, name: str = "") -> Value | None:
     if nothing:
         return Unreadable(nothing, "is not a number")
     begin, end = found.span(2)
-    if "[" in opening and not text.startswith("]", end):
-        return Unreadable(text[found.start() : end + 20].strip(), "is a list; print one number")
+    if opening.lstrip().startswith("(") or ("[" in opening and not text.startswith("]", end)):
+        return Unreadable(text[found.start() : end + 20].strip(), "is a list, or in brackets; print one plain number")
     if duration := _DURATION.match(text, begin):
         return parse_duration(duration[0]) / _unit_of(name)
     if grouped := _GROUPED.match(text, begin):

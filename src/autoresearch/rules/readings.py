@@ -97,6 +97,6 @@ class Grammar:
 def last_mention(name: str, *, qualified: bool) -> re.Pattern[str]:
     """Matches lower-case text up to the last place where `name` seems to get a value. It is quick on a flood."""
     literal = re.escape(name)
-    before = [r"[\w/@]", *(() if qualified else (f"{word} " for word in _QUALIFIERS))]
+    before = [r"[\w/@]", r"\w[.-]", *(() if qualified else (f"{word} " for word in _QUALIFIERS))]
     whole = "".join(f"(?<!{text}{literal})" for text in before)
-    return re.compile(rf"(?s:.*){literal}(?=(?:{_UNIT})?{_SEPARATOR}(?i:{VALUE_START})){whole}")
+    return re.compile(rf"(?s:.*){literal}{whole}(?=(?:{_UNIT})?{_SEPARATOR}(?i:{VALUE_START}))")

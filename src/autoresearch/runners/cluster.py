@@ -1,6 +1,7 @@
 """Evaluates trees on the workers of a Dask cluster, one at a time on each."""
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from distributed import Client
+from distributed.utils import silence_logging_cmgr
 
 from autoresearch.model.config import Config
 from autoresearch.model.errors import AutoresearchError, UsageError
@@ -83,7 +85,8 @@ class ClusterRunner:
 
     async def close(self) -> None:
         await asyncio.gather(*map(self._dismiss, list(self._remotes)))
-        await self._client.close()
+        with silence_logging_cmgr(logging.CRITICAL):  # with the scheduler gone, Dask logs a traceback here
+            await self._client.close()
 
     async def _take(self) -> Remote:
         """An idle worker. Waiting means that one was lost, so it looks for a replacement meanwhile."""

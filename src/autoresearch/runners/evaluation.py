@@ -1,7 +1,6 @@
 """One evaluation: build, checks, run, score."""
 
 import os
-import re
 import shutil
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
@@ -26,7 +25,6 @@ from autoresearch.runners.stage import Stage, StageName
 
 _TRY_AGAIN = 75  # EX_TEMPFAIL
 _FULL_DISK = 16 << 20  # bytes free
-_IN_OUT = re.compile(r"\$(?:AUTORESEARCH_OUT|\{AUTORESEARCH_OUT\})/+")
 
 
 class _Failed(Exception):
@@ -98,7 +96,7 @@ class Evaluation:
     def _check_predictions(self) -> None:
         if oddity := leftovers.first_oddity(self._out):
             name = os.path.normpath(f"AUTORESEARCH_OUT/{oddity}")
-            raise _Failed("crash", f"{name!a} is a link, a special file or a closed folder. Write plain files there.")
+            raise _Failed("crash", f"{name!a} is a link, a special file or an unsearchable folder. Write plain files.")
 
     def _stage(self, name: StageName, line: str, temp: Path, out: Path, *, scorer: bool = False) -> Stage:
         policy = granting(self._bench.policy(self._job, temp, scorer=scorer), write=(out,))
@@ -118,8 +116,8 @@ class Evaluation:
     async def _execute_for_value(self, stage: Stage, log: Log) -> float:
         file = self._task.metric_file
         if file:
-            root = self._out if _IN_OUT.match(file) else stage.policy.copy
-            name = _IN_OUT.sub("", file, count=1)
+            in_out, name = leftovers.result_place(file)
+            root = self._out if in_out else stage.policy.copy
             leftovers.clear_place(root, name)
         await self._execute(stage, log)
         try:

@@ -1,14 +1,18 @@
 """Files that edited code leaves behind. Any of them may be a trap, so no link is ever followed."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from autoresearch.model.errors import UsageError
 from autoresearch.rules.tally import NoValue
 from autoresearch.store.files import remove
 
 LARGEST_METRIC_FILE = 16 << 20
+_LONGEST_PATH = 512  # characters; a walk goes no deeper
+_IN_OUT = re.compile(r"^\$(?:AUTORESEARCH_OUT|\{AUTORESEARCH_OUT\})/+")
 
 
 def survey(folder: Path, skip: Callable[[str], bool]) -> dict[str, int]:
@@ -30,9 +34,21 @@ def first_oddity(folder: Path) -> str | None:
     if not _is_open_folder(folder.lstat().st_mode if os.path.lexists(folder) else 0):
         return "."
     for name, found in _walk(folder, "", lambda _: False):
-        if not (_is_plain(found) or _is_open_folder(found.st_mode)):
+        if not (_is_plain(found) or (_is_open_folder(found.st_mode) and len(name) < _LONGEST_PATH)):
             return name
     return None
+
+
+def result_place(metric_file: str) -> tuple[bool, str]:
+    """Whether the file is in AUTORESEARCH_OUT or else in the copy, and its name there."""
+    name, in_out = _IN_OUT.subn("", metric_file)
+    path = Path(name)
+    if path.is_absolute() or not path.parts or ".." in path.parts or name.startswith(("~", "$")):
+        raise UsageError(
+            f'task.metric_file = "{metric_file}" is outside the scratch copy. '
+            'Give a relative path, or one like "$AUTORESEARCH_OUT/metrics.json".'
+        )
+    return bool(in_out), name
 
 
 def clear_place(root: Path, name: str) -> None:
@@ -74,5 +90,5 @@ def _walk(root: Path, inside: str, skip: Callable[[str], bool]) -> Iterator[tupl
     for name, found in listed:
         if not skip(f"{name}/" if stat.S_ISDIR(found.st_mode) else name):
             yield name, found
-            if _is_open_folder(found.st_mode):
+            if _is_open_folder(found.st_mode) and len(name) < _LONGEST_PATH:
                 yield from _walk(root, f"{name}/", skip)

@@ -11,6 +11,7 @@ from autoresearch.model.records import Measurement, Snapshot
 from autoresearch.runners.base import Job
 from autoresearch.runners.bench import Bench, Rig
 from autoresearch.runners.evaluation import Evaluation
+from autoresearch.runners.leftovers import result_place
 from autoresearch.runners.logs import open_log
 from autoresearch.runners.policy import Sandbox
 from autoresearch.runners.slots import Slot
@@ -30,6 +31,8 @@ class LocalRunner:
         scratch: Path,
         slots: Sequence[Slot],
     ) -> None:
+        if config.task.metric_file:
+            result_place(config.task.metric_file)  # refuses a bad one before anything runs
         rig = Rig(config, project, trees, snapshot, sandbox)
         self._benches = [Bench(rig, slot, scratch / f"slot{number}") for number, slot in enumerate(slots)]
 
