@@ -13,16 +13,18 @@ Vector = NDArray[np.float64]
 NOISES = 2.0 ** np.arange(-12, 8)
 SCALES = 2.0 ** np.r_[-1.5:9, 10.5:21:2]  # the size of a typical effect, in noises
 
-# What a change does: rows of (share, mean, deviation), in scales. The share left over is for shocks of any size.
-EDIT = np.array([(0.35, -0.1, 0.2), (0.57, -0.3, 1.2), (0.05, -1.0, 4.0)])  # most do little, and lean towards harm
+# The kinds of change: rows of (share, mean, deviation), in scales. The share left over is for shocks of any size.
+EDIT = np.array([(0.30, -0.1, 0.2), (0.22, 0.8, 0.6), (0.40, -0.9, 0.9), (0.05, -1.0, 4.0)])  # idle, good, bad, wild
 COMBINATION = np.array([(0.80, 0.0, 0.0), (0.17, -0.3, 1.0)])  # beyond the sum of its edits
 REPEAT = np.array([(0.999, 0.0, 0.0)])
+CONVICTION = 3.0  # those shares count as this many changes seen
+MEMORY = 0.98  # what is left of each change seen after one more
 
 ROUNDING = 1e-10  # of the largest variance met: counted as noise, so that no variance is rounded to below zero
 DRIFT = 0.1  # of the base between two evaluations, in noises
 REWRITE = 10.0  # a gain of this many noises may well have changed the noise itself
 # The chance that a level moves between two evaluations.
-NOISE_MOVES = 0.01
+NOISE_MOVES = 0.005
 SCALE_MOVES = 0.08
 RESTLESS = 5.0  # times as likely after a rewrite
 
@@ -36,6 +38,24 @@ def _flow(levels: int) -> Vector:
 
 
 _NOISE_FLOW, _SCALE_FLOW = _flow(len(NOISES)), _flow(len(SCALES))
+
+
+class Prior:
+    """What a change is expected to do. Each filter learns the shares, or a run with no idle edit would look noisy."""
+
+    def __init__(self, kinds: Vector) -> None:
+        self._first, self.means, self.deviations = np.vstack([kinds, (1 - kinds[:, 0].sum(), 0, 0)]).T
+        self._seen = np.zeros((len(NOISES), len(kinds)))
+        self.shares = np.tile(self._first, (len(NOISES), 1))
+
+    def learn(self, chances: Vector) -> None:
+        """Count one change, by each filter's chance for each kind. Shocks keep their share: they explain anything."""
+        self._seen = MEMORY * self._seen + chances[:, :-1]
+        counts = CONVICTION * self._first[:-1] + self._seen
+        # Good edits never outnumber bad ones, or after a run of gains an edit would be kept on hope alone.
+        good, bad = self.means[:-1] > 0, [np.argmax(self._first)]
+        counts[:, good] = np.minimum(counts[:, good], counts[:, bad])
+        self.shares[:, :-1] = (1 - self._first[-1]) * counts / counts.sum(axis=1, keepdims=True)
 
 
 class Belief:
@@ -54,7 +74,7 @@ class Belief:
         self._weights = weights / weights.sum()  # by noise and scale
         self._summarize()
 
-    def update(self, tree: Vector, score: float, change: Vector, prior: Vector, resolution: float) -> None:
+    def update(self, tree: Vector, score: float, change: Vector, prior: Prior, resolution: float) -> None:
         """Learn from a tree's score. An unknown amount, drawn from `prior`, was first added along `change`."""
         self._covariances[:, 0, 0] += (DRIFT * NOISES) ** 2
         amount = self._filter(tree, score, change, prior, resolution)
@@ -88,7 +108,7 @@ class Belief:
     def _widen(self, direction: Vector, variances: Vector) -> None:
         self._covariances += variances[:, None, None] * np.outer(direction, direction)
 
-    def _filter(self, tree: Vector, score: float, change: Vector, prior: Vector, resolution: float) -> float:
+    def _filter(self, tree: Vector, score: float, change: Vector, prior: Prior, resolution: float) -> float:
         """One step of every filter, and of their weights. Returns the likely amount of the change."""
         leverage = self._covariances @ tree
         residual = (score - self._means @ tree)[:, None, None]
@@ -97,16 +117,17 @@ class Belief:
         known = (leverage @ tree + noise)[:, None, None]  # the variance of the score, but for the change
 
         # One Gaussian case for each noise, scale and kind of change. The last kind is a shock as large as was seen.
-        shares = np.append(prior[:, 0], 1 - prior[:, 0].sum())
         scales = np.outer(NOISES, SCALES)[:, :, None]
-        centres = scales * np.append(prior[:, 1], 0)
-        variances = (scales * np.append(prior[:, 2], 0)) ** 2
+        centres = scales * prior.means
+        variances = (scales * prior.deviations) ** 2
         variances[:, :, -1:] = residual**2 + 25 * known
         precision = 1 / (known + variances)
         pull = (residual - centres) * precision
-        cases = self._weights[:, :, None] * shares * np.sqrt(precision) * np.exp(-0.5 * pull * (residual - centres))
+        cases = self._weights[:, :, None] * prior.shares[:, None] * np.sqrt(precision)
+        cases *= np.exp(-0.5 * pull * (residual - centres))
         self._weights = cases.sum(axis=2) / cases.sum()
         cases /= cases.sum(axis=(1, 2), keepdims=True)
+        prior.learn(cases.sum(axis=1))
 
         def expected(values: Vector) -> Vector:
             return np.asarray(np.einsum("ksc,ksc->k", cases, values))

@@ -9,7 +9,8 @@ from autoresearch.model.records import Final, Measurement, Seeding
 
 # The gain is tested again after each extra baseline run, so four looks share the 5% of false claims.
 _FALSE_CLAIMS = 0.05 / 4
-_USUAL_RUNS = 3
+_USUAL_RUNS = 3  # of the result; until they are in, a clear gain is not put in doubt by their small number
+_UNCHANGED = "No edit beat the baseline, so this is the baseline."
 _USE_OUR_SEED = "Seed the script from AUTORESEARCH_SEED to measure it."
 
 
@@ -42,12 +43,12 @@ class _Samples:
         error = spread * math.sqrt(1 / ours + 1 / theirs)
         return self.gain(sign) > _quantile(ours + theirs - 2, 1 - _FALSE_CLAIMS) * error
 
-    def interval(self, seeding: Seeding) -> tuple[float, float] | None:
+    def interval(self, seeding: Seeding) -> tuple[float, float] | tuple[None, None]:
         centre, runs = mean(self.result), len(self.result)
         if self.spread == 0 and (runs > 1 or seeding == "none"):
             return centre, centre
         if runs < 2:
-            return None
+            return None, None
         # Where the result tied by chance, the baseline's runs show the noise that it hides.
         deviation = math.sqrt(variance(self.result)) or self.spread or 0.0
         half = _quantile(runs - 1, 0.975) * deviation / math.sqrt(runs)
@@ -69,34 +70,27 @@ def summarize(
     sign: int, result: Sequence[Measurement], baseline: Sequence[Measurement], seeding: Seeding, unchanged: bool
 ) -> Final | None:
     """The final runs in `result` against every run of the baseline. None if all the final runs failed."""
-    val, test = _splits(result, result if unchanged else baseline)
+    val, test = _splits(result, baseline)
     if not val.result:
         return None
-    if unchanged:  # the same runs must not count twice towards the spread
-        val, test = _Samples(val.result, [mean(val.result)]), _Samples(test.result, test.result[:1])
     headline = test if test.result and test.baseline else val
     unmeasured = _unmeasured(val, seeding)
     established = not (unchanged or unmeasured) and headline.clear(sign, seeding)
-    interval = None if unmeasured else val.interval(seeding)
-    test_interval = None if unmeasured or not test.result else test.interval(seeding)
+    low, high = (None, None) if unmeasured else val.interval(seeding)
+    test_low, test_high = (None, None) if unmeasured or not test.result else test.interval(seeding)
 
-    notes = [
-        "No edit beat the baseline, so this is the baseline."
-        if unchanged
-        else _verdict(sign, headline, established, unmeasured)
-    ]
+    notes = [_UNCHANGED if unchanged else _verdict(headline.gain(sign), established, unmeasured)]
     if unmeasured:
         notes.append(f"{unmeasured}, so seed luck was not measured and there is no interval. {_USE_OUR_SEED}")
-    elif interval is None:
+    elif low is None:
         notes.append("One run gives no interval.")
-    elif val.spread == 0:
+    elif low == high:
         notes.append("Every run gave the same value, so the result is exact.")
     if failed := len(result) - len(val.result):
-        notes.append(f"{failed} of the {len(result)} final runs failed, so the result is not reliable.")
+        notes.append(f"{failed} of the {len(result)} final runs failed, and the figures leave those out.")
 
-    low, high = interval or (None, None)
-    test_low, test_high = test_interval or (None, None)
-    baseline_tests = test.result if unchanged else test.baseline
+    before = result if unchanged else baseline  # two means of one tree would show a gain or a loss
+    before_val, before_test = _values(before)
     return Final(
         value=mean(val.result),
         low=low,
@@ -105,18 +99,21 @@ def summarize(
         test=mean(test.result) if test.result else None,
         test_low=test_low,
         test_high=test_high,
-        baseline=mean(val.baseline),
-        baseline_test=mean(baseline_tests) if baseline_tests else None,
+        baseline=mean(before_val),
+        baseline_test=mean(before_test) if before_test else None,
         established=established,
         note=" ".join(notes),
     )
 
 
+def _values(runs: Sequence[Measurement]) -> tuple[list[float], list[float]]:
+    """On the validation split and on the test split."""
+    return [run.value for run in runs if run.value is not None], [run.test for run in runs if run.test is not None]
+
+
 def _splits(result: Sequence[Measurement], baseline: Sequence[Measurement]) -> tuple[_Samples, _Samples]:
-    sides = (result, baseline)
-    val = ([run.value for run in runs if run.value is not None] for runs in sides)
-    test = ([run.test for run in runs if run.value is not None and run.test is not None] for runs in sides)
-    return _Samples(*val), _Samples(*test)
+    val, test = map(_Samples, _values(result), _values(baseline))
+    return val, test
 
 
 def _unmeasured(val: _Samples, seeding: Seeding) -> str:
@@ -128,10 +125,10 @@ def _unmeasured(val: _Samples, seeding: Seeding) -> str:
     return ""
 
 
-def _verdict(sign: int, samples: _Samples, established: bool, unmeasured: str) -> str:
+def _verdict(gain: float, established: bool, unmeasured: str) -> str:
     if established:
         return "The gain over the baseline is established."
-    if samples.gain(sign) <= 0:
+    if gain <= 0:
         return "A gain is not established: on fresh runs the result did not beat the baseline."
     if unmeasured:
         return "The gain is not established beyond one seed."

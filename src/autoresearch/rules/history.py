@@ -7,6 +7,7 @@ from statistics import median
 from autoresearch.rules.keep import Edits, Trial
 
 RECENT = 3
+GREAT = 5.0  # times the first disagreement
 
 
 class History:
@@ -27,8 +28,8 @@ class History:
 
     @property
     def recent_gap(self) -> float:
-        """How far the last few edits moved the score, leaving out ties; infinite until there are enough."""
-        return median(self._gaps) if len(self._gaps) == RECENT else math.inf
+        """How far the last few edits moved the score, leaving out ties. A great gain starts the count afresh."""
+        return median(self._gaps) if self._gaps else math.inf
 
     def add(self, trial: Trial) -> None:
         self.trials[trial.evaluation] = trial
@@ -45,8 +46,10 @@ class History:
         if trial.new is not None:
             self.stuck |= self._suspects.pop(trial.new, set())  # it works alone, so the fault was theirs
             if (parent := self._parent(trial)) and parent.score is not None:
-                self.gains[trial.new] = trial.score - parent.score
-                if gap := _gap(trial.score, parent.score):
+                gain = self.gains[trial.new] = trial.score - parent.score
+                if gain > GREAT * (self.disagreement or 0.0):
+                    self._gaps.clear()
+                elif gap := _gap(trial.score, parent.score):
                     self._gaps.append(gap)
 
     def switched(self, trial: Trial) -> Edits:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from autoresearch.model.records import Effect
-from autoresearch.rules.belief import COMBINATION, EDIT, REPEAT, Belief, Vector
+from autoresearch.rules.belief import COMBINATION, EDIT, REPEAT, Belief, Prior, Vector
 from autoresearch.rules.keep import Edits, Trial
 
 LIVE = 40  # edits whose effects are still being learned; the others are settled
@@ -22,6 +22,7 @@ class Ledger:
         assert baseline.score is not None
         self._origin, self.unit = baseline.score, unit
         self._belief = Belief(1 + LIVE)
+        self._edit, self._combination, self._repeat = Prior(EDIT), Prior(COMBINATION), Prior(REPEAT)
         self._slots: dict[int, int] = {}  # of the live edits, oldest first
         self._settled: dict[int, Effect] = {}
         self._recent = [0.0]
@@ -98,18 +99,18 @@ class Ledger:
             direction[slot], direction[0] = 1, row[slot] - 1  # the parent's value stays as it is
             self._belief.loosen(direction, CONTEXT * self._belief.mean[slot])
 
-    def _novelty(self, row: Vector, new: int | None, switched: Edits) -> tuple[Vector, Vector]:
+    def _novelty(self, row: Vector, new: int | None, switched: Edits) -> tuple[Vector, Prior]:
         """Which effects answer for a surprise in this tree, and how large one is to be expected."""
         change, best = np.zeros_like(row), self._rows[self._leader]
         if new is not None:
             change[self._slots[new]] = 1
-            return change, EDIT
+            return change, self._edit
         difference = row - best
         if not switched or not difference.any():
-            return change, REPEAT
+            return change, self._repeat
         change = difference / (difference @ difference)
         change[0] = -change @ best  # the best's value stays as it is
-        return change, COMBINATION
+        return change, self._combination
 
     def _resolution(self) -> float:
         """The least gap between recent scores. In a coarse metric, a tie does not mean that the noise is gone."""

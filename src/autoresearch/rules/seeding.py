@@ -21,8 +21,13 @@ _FIXED = re.compile(
 _OWN = re.compile(r"\b(?:u?rand(?:om\w*|n|int|perm)?|rng|thread_rng|shuffle|torch|tensorflow|keras|sklearn)\b", re.I)
 _SIGNS: dict[Seeding, re.Pattern[str]] = {"ours": _OURS, "fixed": _FIXED, "own": _OWN}
 
-# A coarse metric, such as accuracy on a small set, ties by chance in one pair of seven, and hardly ever four times.
-MOST_TIES = 4
+# A coarse metric, such as accuracy on a small set, often ties by chance in two runs, and hardly ever in four.
+MOST_RUNS = 4
+
+
+def is_code(path: str) -> bool:
+    """Prose and data may speak of seeds, but set none."""
+    return not path.lower().endswith((".md", ".rst", ".txt", ".html", ".csv", ".tsv", ".jsonl", ".log", ".lock"))
 
 
 def seeding(texts: Iterable[str]) -> Seeding:
@@ -33,5 +38,6 @@ def seeding(texts: Iterable[str]) -> Seeding:
 
 def repeat_due(baseline: Sequence[Measurement], seeding: Seeding) -> bool:
     """Whether the baseline, with these runs so far, should run again to show its noise."""
-    tied = len({run.value for run in baseline}) == 1
-    return len(baseline) < (MOST_TIES if tied and seeding in ("ours", "own") else 2)
+    values = [run.value for run in baseline if run.value is not None]
+    tied_by_chance = len(set(values)) == 1 and seeding in ("ours", "own")
+    return len(baseline) < MOST_RUNS and (len(values) < 2 or tied_by_chance)
