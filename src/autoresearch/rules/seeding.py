@@ -14,7 +14,7 @@ _FIXED = re.compile(
     | -seed \s+ \d                                                  # a flag
     | -seed ["'] [^)]{0,200} default \s* = \s* \d                   # a flag's default
     | \b (?:default_rng|RandomState|Random|PRNGKey|random\.key|srand(?:48)?|NewSource) \s* \( \s* \d
-    | \b mt19937\w* \s* \w* \s* [({] \s* \d
+    | \b mt19937 (?:_64)? (?:\s+\w+)? \s* [({] \s* \d
     """,
     re.IGNORECASE | re.VERBOSE,
 )
