@@ -4,6 +4,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+
 from support.agent_bench import Bench
 from support.mock_models import Answer, MockModels
 

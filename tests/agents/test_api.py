@@ -2,12 +2,12 @@ import asyncio
 import socket
 
 import pytest
-from support.mock_models import Answer, Refusal, edit, use
 
 from autoresearch.agents.api import is_priced
 from autoresearch.agents.providers import target
 from autoresearch.model.config import Rung
 from autoresearch.model.errors import Fault, TransientFault, UsageError
+from support.mock_models import Answer, Refusal, edit, use
 
 URL = "http://127.0.0.1:1/v1"  # never contacted
 

@@ -5,11 +5,11 @@ import sys
 import time
 
 import pytest
-from support.mock_models import KEY, Answer, Refusal, edit, use
 
 from autoresearch.agents import claude_program
 from autoresearch.agents.providers import ALIASES
 from autoresearch.model.errors import Fault, TransientFault
+from support.mock_models import KEY, Answer, Refusal, edit, use
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.agent_bench import RUNGS, SECRET, TRAIN, eventually
-from support.mock_models import Answer, Refusal, edit, use
 
 from autoresearch.model.errors import TransientFault
+from support.agent_bench import RUNGS, SECRET, TRAIN, eventually
+from support.mock_models import Answer, Refusal, edit, use
 
 every = pytest.mark.parametrize("kind", RUNGS)
 each_back_end = pytest.mark.parametrize("kind", ["claude", "anthropic", "command"])

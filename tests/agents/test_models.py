@@ -3,11 +3,11 @@
 import os
 
 import pytest
-from support.agent_bench import RUNGS, TRAIN
-from support.mock_models import KEY, Answer, Refusal, edit, use
 
 from autoresearch.agents.tools import MAX_TURNS
 from autoresearch.model.errors import Fault, TransientFault
+from support.agent_bench import RUNGS, TRAIN
+from support.mock_models import KEY, Answer, Refusal, edit, use
 
 every = pytest.mark.parametrize("kind", [kind for kind in RUNGS if kind != "command"])
 both = pytest.mark.parametrize("kind", ["claude", "anthropic"])

@@ -5,9 +5,9 @@ import os
 from dataclasses import replace
 
 import pytest
-from support.agent_bench import SECRET, TRAIN, Bench
 
 from autoresearch.agents.tools import Toolbox
+from support.agent_bench import SECRET, TRAIN, Bench
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.trials import Trials
 
 from autoresearch.rules.evidence import EvidenceRule
 from autoresearch.rules.greedy import GreedyRule
@@ -12,6 +11,7 @@ from autoresearch.rules.ledger import LIVE
 from benchmarks import keep_worlds as worlds
 from benchmarks.keep_rules import greedy_rule, true_gains
 from benchmarks.keep_search import Search
+from support.trials import Trials
 
 pytestmark = pytest.mark.filterwarnings("error")  # NumPy only warns of an overflow or a nan
 

@@ -1,8 +1,8 @@
 import pytest
-from support.trials import Trials
 
 from autoresearch.rules.evidence import EvidenceRule
 from autoresearch.rules.greedy import GreedyRule
+from support.trials import Trials
 
 
 @pytest.fixture(params=["greedy", "evidence with no noise"])

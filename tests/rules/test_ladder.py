@@ -4,11 +4,11 @@ from typing import get_args
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.traces import BASELINE, TRACES
 
 from autoresearch.model.config import LadderPolicy
 from autoresearch.model.records import Position
 from autoresearch.rules.ladder import Move, Turn, advance, next_turn
+from support.traces import BASELINE, TRACES
 
 POLICIES = get_args(LadderPolicy)
 GAINS = st.lists(st.sampled_from([0, 0, 0, 0, 1, 3, 10, 100]), max_size=60)

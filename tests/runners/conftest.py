@@ -3,12 +3,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support.evaluating import LocalProject
 
 from autoresearch.model.config import SandboxSettings
 from autoresearch.model.errors import UsageError
 from autoresearch.runners.sandbox import open_sandbox
 from autoresearch.runners.scratch import remove_scratch, scratch_folder
+from support.evaluating import LocalProject
 
 
 @pytest.fixture(scope="session")

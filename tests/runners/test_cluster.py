@@ -11,10 +11,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
-from support.evaluating import Project, running, sleeper, until
 
 from autoresearch.model.errors import AutoresearchError, TransientFault, UsageError
 from autoresearch.runners.logs import sealed_log
+from support.evaluating import Project, running, sleeper, until
 
 pytest.importorskip("distributed")
 from autoresearch.runners import cluster as harness

@@ -6,12 +6,12 @@ import sys
 import tracemalloc
 
 import pytest
-from support.evaluating import running, sleeper, until
 
 from autoresearch.model.errors import AutoresearchError, Fault, TransientFault, UsageError
 from autoresearch.runners import bench, evaluation
 from autoresearch.runners.logs import LOG_PART
 from autoresearch.runners.setup import run_setup
+from support.evaluating import running, sleeper, until
 
 
 def test_what_a_command_sees_and_reports(project):

@@ -3,9 +3,9 @@
 import textwrap
 
 import pytest
-from support.evaluating import PYTHON, running, sleeper
 
 from autoresearch.runners.logs import sealed_log
+from support.evaluating import PYTHON, running, sleeper
 
 both_mechanisms = pytest.mark.parametrize("mechanism", ["bubblewrap", "nono"])
 FILES = {

@@ -2,10 +2,10 @@ import asyncio
 import os
 
 import pytest
-from support.evaluating import PYTHON, until
 
 from autoresearch.model.errors import UsageError
 from autoresearch.runners.slots import divide, share_cores
+from support.evaluating import PYTHON, until
 
 
 @pytest.mark.parametrize(

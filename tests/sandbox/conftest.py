@@ -4,12 +4,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support.confined import Bench, settings_for
 
 from autoresearch.model.errors import UsageError
 from autoresearch.runners.confine.home import MOVED_BY
 from autoresearch.runners.sandbox import open_sandbox
 from autoresearch.runners.scratch import remove_scratch, scratch_folder
+from support.confined import Bench, settings_for
 
 CONFINING = ["bubblewrap", "nono"]
 

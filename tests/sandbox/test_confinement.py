@@ -6,9 +6,9 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from support.confined import cat, overwrite, put, python
 
 from autoresearch.runners.scratch import remove_scratch
+from support.confined import cat, overwrite, put, python
 
 
 def test_writes_go_to_the_copy_and_temp(bench):

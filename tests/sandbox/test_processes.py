@@ -12,10 +12,10 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support.confined import python
 
 from autoresearch.model.errors import Fault
 from autoresearch.runners.policy import Command
+from support.confined import python
 
 HARNESS = """
 import asyncio, sys

@@ -7,6 +7,7 @@ import venv
 from pathlib import Path
 
 import pytest
+
 from support.confined import put, python
 
 # For each layout: its module's file, and what setuptools is told.

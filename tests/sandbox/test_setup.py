@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support.confined import put, python
 
 from autoresearch.model.config import SandboxSettings
 from autoresearch.model.errors import UsageError
@@ -14,6 +13,7 @@ from autoresearch.runners.environment import task_environment
 from autoresearch.runners.policy import Policy
 from autoresearch.runners.sandbox import explain_block, open_sandbox
 from autoresearch.runners.scratch import remove_scratch, scratch_folder, scratch_root
+from support.confined import put, python
 
 POLICY = Policy(Path("/scratch/copy"), Path("/project"), Path("/scratch/tmp"))
 

@@ -5,6 +5,7 @@ import venv
 from importlib.util import find_spec
 
 import pytest
+
 from support.confined import put, python
 
 LOADER = """

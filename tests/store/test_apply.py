@@ -1,10 +1,10 @@
 from pathlib import Path
 
 import pytest
-from support.folders import ODD_NAME, Folder, commit, contents, git, write
 
 from autoresearch.model.errors import Fault, UsageError
 from autoresearch.store.apply import apply_to_branch, apply_to_folder, reset_folder
+from support.folders import ODD_NAME, Folder, commit, contents, git, write
 
 START = {"train.py": "a\r\nb\r\nc", "old/gone.py": "", "notes": "1\n"}
 RESULT = {"train.py": "a\r\nB\r\nnew\r\nc", "old/gone.py": None, "net/layers.py": "x\n"}

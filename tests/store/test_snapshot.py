@@ -3,11 +3,11 @@ import subprocess
 import sys
 
 import pytest
-from support.folders import ODD_NAME, Folder, commit, contents, git, sparse, write
 
 from autoresearch.model.errors import UsageError
 from autoresearch.store import snapshot, survey
 from autoresearch.store.hidden import find_hidden
+from support.folders import ODD_NAME, Folder, commit, contents, git, sparse, write
 
 TRAIN = {"train.py": "lr = 1\n"}
 KEY = "-----BEGIN " + "PRIVATE KEY-----\ndummy\n"

@@ -3,12 +3,12 @@ import subprocess
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.folders import ODD_NAME, write
 
 from autoresearch.model.errors import AutoresearchError
 from autoresearch.rules.merge import merge_lines
 from autoresearch.store.objects import Objects
 from autoresearch.store.trees import Trees
+from support.folders import ODD_NAME, write
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 

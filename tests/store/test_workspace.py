@@ -6,10 +6,10 @@ import time
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.folders import Folder, contents, sparse, write
 
 from autoresearch.store.review import review
 from autoresearch.store.workspace import Workspace
+from support.folders import Folder, contents, sparse, write
 
 PROJECT = {"train.py": "lr = 1\n", "lib/util.py": "a\n", "data/x": "1", "logs/old": "", ".gitignore": "data\nlogs\n"}
 DAMAGE = [

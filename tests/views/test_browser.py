@@ -6,12 +6,12 @@ import os
 import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.support.wait import WebDriverWait
-from support.browser import open_browser
-from support.journals import Story, long_run, short_run
 
 from autoresearch.model import events as ev
 from autoresearch.views.compare import compare
 from autoresearch.views.report import render
+from support.browser import open_browser
+from support.journals import Story, long_run, short_run
 
 HOSTILE = """</script></template></pre>'"><script>window.ran = 1</script><img src=x onerror="window.ran = 1">"""
 PAINTED = """

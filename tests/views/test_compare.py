@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from support.journals import Story, short_run
 
 from autoresearch.views.compare import compare
 from autoresearch.views.report import render
+from support.journals import Story, short_run
 
 
 def run(name, value, group=None, task=None, **final):

@@ -1,8 +1,8 @@
 import pytest
-from support.journals import Story, short_run
 
 from autoresearch.model import events as ev
 from autoresearch.views.headline import cautions, evidence, headline, next_steps
+from support.journals import Story, short_run
 
 
 def test_the_headline_is_the_final_measurement_and_not_the_search_value():

@@ -1,9 +1,9 @@
 import pytest
-from support.journals import Story, short_run
 
 from autoresearch.model import events as ev
 from autoresearch.views.curves import overlaid_curves
 from autoresearch.views.progress import fit_scale, progress_chart
+from support.journals import Story, short_run
 
 
 def test_each_evaluation_is_a_point_with_its_rung():

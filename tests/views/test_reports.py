@@ -8,7 +8,6 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from support.journals import Story, long_run, short_run
 
 from autoresearch.model import events as ev
 from autoresearch.model.errors import UsageError
@@ -19,6 +18,7 @@ from autoresearch.views import tables
 from autoresearch.views.progress import progress_chart
 from autoresearch.views.report import render
 from autoresearch.views.summary import summary
+from support.journals import Story, long_run, short_run
 
 
 def test_json_has_the_public_names():

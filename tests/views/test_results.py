@@ -2,12 +2,12 @@ import csv
 import io
 
 import pytest
-from support.journals import Story, short_run
 
 from autoresearch.model.errors import UsageError
 from autoresearch.views.report import render, render_results
 from autoresearch.views.results import read_results
 from autoresearch.views.summary import summary
+from support.journals import Story, short_run
 
 CLEAN = """\
 commit\tval_bpb\tmemory_gb\tstatus\tdescription

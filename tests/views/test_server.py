@@ -2,11 +2,11 @@ import http.client
 from contextlib import closing
 
 import pytest
-from support.journals import short_run
 
 from autoresearch.model.errors import UsageError
 from autoresearch.store.journal import Journal
 from autoresearch.views.server import Site
+from support.journals import short_run
 
 
 def ask(site, path, method="GET", **headers):

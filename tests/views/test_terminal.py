@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from rich.console import Console
-from support.journals import Story, long_run, short_run
 
 from autoresearch.model import events as ev
 from autoresearch.model.errors import UsageError
@@ -15,6 +14,7 @@ from autoresearch.model.text import plain
 from autoresearch.views.console import print_iteration, print_result, print_status
 from autoresearch.views.footer import Footer, seconds_left
 from autoresearch.views.live import LiveView
+from support.journals import Story, long_run, short_run
 
 HOSTILE = "[bold]x[/oops] :smile: \x1b]0;title\x07\x1b[2J"
 LIVE_RUN = """

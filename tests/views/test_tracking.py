@@ -5,10 +5,10 @@ import socket
 from unittest import mock
 
 import pytest
-from support.journals import short_run
 
 from autoresearch.model import events as ev
 from autoresearch.views.tracking import EXPERIMENT, MlflowLog
+from support.journals import short_run
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from autoresearch.agents.base import Request
-from autoresearch.rules.paths import matcher
+from autoresearch.rules.paths import edit_matcher
 
 PAGE_CHARS = 40_000
 LINE_CHARS = 2_000
@@ -63,7 +63,7 @@ class Files:
     def writable(self, path: str) -> Path:
         """The file that a write to this path would change, if that is allowed."""
         real = _real(self._folder / path)
-        if not (real.is_relative_to(self._folder) and matcher(self._edit)(str(real.relative_to(self._folder)))):
+        if not (real.is_relative_to(self._folder) and edit_matcher(self._edit)(str(real.relative_to(self._folder)))):
             raise Refused(f"{path} may not be changed. You may change: {', '.join(self._edit)}")
         return real
 

@@ -100,7 +100,7 @@ async def _try_baseline(lab: Lab, config: Config, snapshot: Snapshot, folder: Ru
     result = await lab.runner.evaluate(job, lambda _: None)
     if result.failure:
         raise baseline_failure(result)
-    say("ok", f"The baseline: {task.metric} = {number(result.value)}, in {format_duration(result.seconds)}.")
+    say("ok", f"The baseline: {task.metric} = {number(result.value)}; task.run took {format_duration(result.seconds)}.")
     if result.metrics:
         say("ok", "Also read: " + ", ".join(f"{name} = {number(value)}" for name, value in result.metrics.items()))
     if result.curve and result.curve.count > 1:
@@ -112,10 +112,11 @@ async def _try_baseline(lab: Lab, config: Config, snapshot: Snapshot, folder: Ru
 
 def _read_code(lab: Lab, config: Config, snapshot: Snapshot, say: Say) -> None:
     task = config.task
-    if seeding([task.run, *(text for _, text in lab.trees.texts(snapshot.tree))]) != "ours":
+    seeded = seeding([task.run, *(text for _, text in lab.trees.texts(snapshot.tree))])
+    if seeded != "ours":
         say(
-            "warning",
-            "The code ignores AUTORESEARCH_SEED. If it is random, seed it from that, or seed luck stays hidden.",
+            "note" if seeded == "none" else "warning",
+            "The code ignores AUTORESEARCH_SEED. If it uses chance, seed it from that, or seed luck stays hidden.",
         )
     reporting = [
         path

@@ -51,7 +51,7 @@ async def prepare(folder: RunFolder, config: Config, manual: bool) -> tuple[Snap
     if config.task.setup:
         await run_setup(config.task.setup, folder.project)
     trees = Trees(folder.trees)
-    snapshot = take_snapshot(folder.project, config.task, trees)
+    snapshot = take_snapshot(folder.project, config.task, trees, config.sandbox.read)
     if manual or TUNER not in config.rungs:
         return snapshot, None
     knobs = find_knobs(trees.editable(snapshot.tree, config.task.edit))
@@ -59,7 +59,7 @@ async def prepare(folder: RunFolder, config: Config, manual: bool) -> tuple[Snap
         raise UsageError(
             "The tuner finds nothing to turn. Mark values with a comment such as `# tune: 1e-4..1e-1 log`."
         )
-    return snapshot, f"The tuner will turn: {'; '.join(map(str, knobs))}"
+    return snapshot, "\n".join(["The tuner will turn:", *(f"  {knob}" for knob in knobs)])
 
 
 def begin(

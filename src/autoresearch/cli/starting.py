@@ -9,6 +9,7 @@ import typer
 
 from autoresearch.cli import options as opt
 from autoresearch.cli.running import watch
+from autoresearch.model.errors import CannotConfine, UsageError
 
 if TYPE_CHECKING:
     from autoresearch.api.runs import OnEvent, Run
@@ -24,7 +25,6 @@ def demo() -> None:
       autoresearch demo
     """
     from autoresearch.api.runs import start
-    from autoresearch.model.errors import CannotConfine
     from autoresearch.onboarding.examples import lay_out
 
     names = (f"autoresearch-demo{f'-{number}' if number > 1 else ''}" for number in count(1))
@@ -71,6 +71,8 @@ def init(
 
     on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     given = opt.task_keys(command, edit, metric, goal)
+    if example and given:
+        raise UsageError("An example comes with its own command, files, metric and goal. Leave those flags out.")
     written = lay_out(example, folder) if example else init_project(folder, given, ask if on_terminal else None)
     print(*(f"Wrote {path}" for path in written), sep="\n")
     there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "

@@ -88,7 +88,7 @@ class Executor:
                 self.record(ending(action, state, self._findings))
 
     def wind_down(self, status: Status, reason: str) -> None:
-        """End after the work in flight."""
+        """End after the work in flight. No call starts, and each edit that is paid for still runs."""
         self._stop = do.EndRun(status, reason)
         if not self.state.idle:
             self.record(ev.Noticed(text=f"Finishing the work in flight, since {reason}."))
@@ -195,7 +195,13 @@ class Executor:
         try:
             result = await self._lab.runner.evaluate(job, self.tell)
         except Fault as fault:
-            self.record(ev.EvaluationFinished(evaluation=job.evaluation, result=None, cost_usd=fault.cost_usd or 0.0))
+            tries = 0 if start.iteration is None else len(self.state.iterations[start.iteration].evaluations)
+            # An edit that has stopped the run once, and would again, must not hold it for ever.
+            hopeless = isinstance(fault, TransientFault) and tries > 2 * MACHINE_TRIES
+            blamed = Measurement(failure="crash", reason=str(fault)) if hopeless else None
+            self.record(ev.EvaluationFinished(evaluation=job.evaluation, result=blamed, cost_usd=fault.cost_usd or 0.0))
+            if hopeless:
+                return
             if not isinstance(fault, TransientFault) or self._machine.failures >= MACHINE_TRIES:
                 raise
             self.record(self._machine.wait_out(fault))

@@ -33,7 +33,7 @@ class Planner:
         if action := self._judge() or self._follow_best():
             return action
         if self.stop:
-            return self.stop if state.idle else None
+            return (self._evaluate_edit() if self.may_evaluate else None) or (self.stop if state.idle else None)
         if not state.baseline:
             return Evaluate("baseline", self._unedited) if state.idle and self.may_evaluate else None
         if state.search_ended:
@@ -79,7 +79,7 @@ class Planner:
     def _may_redo(self, iteration: Iteration) -> bool:
         """Otherwise a proposal that conflicts with the new best runs as it is."""
         rung = self._rung_of(iteration)
-        if any(call.redone for call in iteration.calls) or self.allowance.forbids_call(rung):
+        if self.stop or any(call.redone for call in iteration.calls) or self.allowance.forbids_call(rung):
             return False
         return self.allowance.slots == 1 or rung == TUNER or affords_redo(self.allowance)
 

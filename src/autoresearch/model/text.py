@@ -40,7 +40,8 @@ def shorten(text: str, limit: int) -> str:
 
 def sentence(text: str) -> str:
     text = one_line(text, 1000)
-    return text and text[0].upper() + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")
+    first = text[:1] if re.match(r"\w+\.\w", text) else text[:1].upper()  # a setting's or a file's name keeps its case
+    return text and first + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")
 
 
 def number(value: float | None, digits: int = 6) -> str:

@@ -8,6 +8,7 @@ from statistics import fmean
 from autoresearch.model.config import TUNER, Rung, Task
 from autoresearch.model.records import Measurement
 from autoresearch.model.state import Call, RunState
+from autoresearch.model.text import count
 from autoresearch.model.units import format_duration
 
 RECENT = 40  # calls or evaluations to forecast from
@@ -43,7 +44,7 @@ class Allowance:
         if limits.target is not None and best is not None and (best - limits.target) * state.config.task.sign >= 0:
             return f"reached the target of {limits.target:g}"
         if limits.iterations is not None and len(state.iterations) >= limits.iterations:
-            return f"reached the limit of {limits.iterations} iterations"
+            return f"reached the limit of {count(limits.iterations, 'iteration')}"
         latest = [each.verdict.outcome for each in state.judged[-3:] if each.verdict]
         if state.config.rungs == (TUNER,) and latest == ["no_change"] * 3:
             return "the tuner has nothing left to try"

@@ -6,7 +6,9 @@ from autoresearch.model.state import Call
 from autoresearch.rules.limits import Allowance
 
 REDO_SHARE = 0.15  # of agent spend, at most
+HORIZON = 10  # later proposals whose spend may be counted on, to make up for an early redo
 LEAST_SAVING = 0.04  # of the time: below it, a proposal is better off knowing the last result
+USUAL_CONFLICTS = 0.25  # the share of edits that clash with the one before, until the run shows its own
 
 
 def proposals_ahead(allowance: Allowance) -> int:
@@ -14,9 +16,14 @@ def proposals_ahead(allowance: Allowance) -> int:
     state, call, evaluation = allowance.state, allowance.call_seconds, allowance.evaluation_seconds
     if not state.config.search.overlap or min(call, evaluation) <= LEAST_SAVING * (call + evaluation):
         return 0
-    if allowance.slots == 1 and not affords_redo(allowance, _redo_risk(allowance)):
-        return 0
-    return math.ceil(allowance.slots * min(1.0, call / evaluation))
+    # Room for a call twice as slow as the slowest lately, since one slow or fruitless call would idle a slot.
+    slowest = max(each.end.seconds for each in allowance.model_calls[-3:] if each.end)
+    ahead = math.ceil(2 * allowance.slots * min(1.0, slowest / evaluation))
+    if allowance.slots > 1:
+        return min(ahead, allowance.slots)  # here a conflict runs as it is, once redoing has had its share
+    risk = _redo_risk(allowance)
+    safe = (count for count in range(1, ahead + 1) if count * risk < 0.5 and affords_redo(allowance))
+    return max(safe, default=0)
 
 
 def waits_for_analysis(allowance: Allowance) -> bool:
@@ -24,22 +31,23 @@ def waits_for_analysis(allowance: Allowance) -> bool:
     return not proposals_ahead(allowance) or 2 * allowance.call_seconds <= allowance.evaluation_seconds
 
 
-def affords_redo(allowance: Allowance, chance: float = 1.0) -> bool:
-    """Whether spend on redone proposals is expected to stay within its share, if the next has this chance of a redo."""
-    calls = allowance.model_calls
+def affords_redo(allowance: Allowance) -> bool:
+    """Whether spend on redone proposals would stay within its share, after one more."""
+    state, calls = allowance.state, allowance.model_calls
     if not calls:
         return True
-    following = _spend(calls[-1])
-    redone = sum(_spend(call) for call in calls if call.redone) + chance * following
-    return redone <= REDO_SHARE * (sum(map(_spend, calls)) + (1 + chance) * following)
+    limit, price = state.config.limits.iterations, _spend(calls[-1])
+    later = HORIZON if limit is None else min(HORIZON, max(0, limit - len(state.iterations)))
+    redone = price + sum(_spend(call) for call in calls if call.redone)
+    return redone <= REDO_SHARE * (sum(map(_spend, calls)) + (1 + later) * price)
 
 
 def _redo_risk(allowance: Allowance) -> float:
-    """The chance that the running edit is kept, and that the next then conflicts with it. Both start at a half."""
+    """The chance that a running edit is kept, and that the next then conflicts with it."""
     judged = allowance.state.judged
     kept = [each.verdict.outcome == "keep" for each in judged[-8:] if each.verdict]
     conflicts = [any(call.redone for call in each.calls) for each in judged[-40:] if each.carried]
-    return (sum(kept) + 1) / (len(kept) + 2) * (sum(conflicts) + 0.5) / (len(conflicts) + 1)
+    return (sum(kept) + 1) / (len(kept) + 2) * (sum(conflicts) + USUAL_CONFLICTS) / (len(conflicts) + 1)
 
 
 def _spend(call: Call) -> float:

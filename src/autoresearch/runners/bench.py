@@ -12,7 +12,7 @@ from autoresearch.runners.environment import task_environment
 from autoresearch.runners.grants import base_policy
 from autoresearch.runners.policy import Command, Policy, Sandbox
 from autoresearch.runners.slots import Slot
-from autoresearch.store.files import remove
+from autoresearch.store.folders import remove
 from autoresearch.store.trees import Trees
 from autoresearch.store.workspace import Workspace
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autoresearch.model.errors import UsageError
 from autoresearch.rules.tally import NoValue
-from autoresearch.store.files import remove
+from autoresearch.store.folders import remove
 
 LARGEST_METRIC_FILE = 16 << 20
 _LONGEST_PATH = 512  # characters; a walk goes no deeper

@@ -2,14 +2,13 @@
 
 import hashlib
 import os
-import shutil
 import stat
-import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from autoresearch.model.errors import UsageError
+from autoresearch.store.folders import remove
 
 
 def scratch_root() -> Path:
@@ -32,10 +31,6 @@ def scratch_folder(run: Path) -> Path:
 
 
 def remove_scratch(folder: Path) -> None:
-    """Remove a folder, whatever permissions a task left in it. Links are never followed."""
-    with suppress(RecursionError):
-        shutil.rmtree(folder, ignore_errors=True)
-    if os.path.lexists(folder):  # locked, nested too deep for Python, or no folder at all
-        if not folder.is_symlink():
-            subprocess.run(["chmod", "-R", "u+rwX", folder], stderr=subprocess.DEVNULL)
-        subprocess.run(["rm", "-rf", folder], stderr=subprocess.DEVNULL)
+    while os.path.lexists(folder):
+        with suppress(FileNotFoundError):  # a killed run's supervisor may be removing it too
+            remove(folder)

@@ -13,7 +13,8 @@ from autoresearch.model.errors import UsageError
 from autoresearch.rules.merge import distance
 from autoresearch.rules.paths import listed, parents, printable
 from autoresearch.store.branch import apply_to_branch
-from autoresearch.store.files import EXECUTABLE, LINK, File, create_file, is_folder, read_file, writing
+from autoresearch.store.files import EXECUTABLE, LINK, File, create_file, read_file, writing
+from autoresearch.store.folders import is_folder
 from autoresearch.store.trees import Conflict, Trees, merge_files
 
 __all__ = ["apply_to_branch", "apply_to_folder", "reset_folder"]

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,10 +52,6 @@ def create_file(path: Path, file: File) -> None:
         handle.write(file.data)
 
 
-def is_folder(path: Path) -> bool:
-    return not path.is_symlink() and path.is_dir()
-
-
 def points_to_folder(entry: os.DirEntry[str]) -> bool:
     """A folder or a link to one. A link that loops, or that cannot be followed, is neither."""
     try:
@@ -76,26 +71,6 @@ def is_environment(folder: Path) -> bool:
     return folder.name in ("node_modules", ".venv", ".pixi", ".tox", ".nox") or any(
         os.path.lexists(folder / mark) for mark in marks
     )
-
-
-def remove(path: Path) -> None:
-    """Remove whatever is here, however deep or locked."""
-    if not is_folder(path):
-        path.unlink(missing_ok=True)
-        return
-    path.chmod(0o700)
-    folders = [path]
-    for folder in folders:
-        for child in list(folder.iterdir()):
-            if not is_folder(child):
-                child.unlink()
-                continue
-            child.chmod(0o700)
-            if len(bytes(child)) > len(bytes(path)) + 256:  # lifted to the top, so no path outgrows the system's limit
-                child = child.rename(tempfile.mkdtemp(dir=path))
-            folders.append(child)
-    for folder in reversed(folders):
-        folder.rmdir()
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from pathlib import Path
 from autoresearch.model.records import Snapshot
 from autoresearch.rules.paths import leads_out, matcher, parents, stem, within
 from autoresearch.store.additions import Additions
-from autoresearch.store.files import LINK, File, create_file, is_folder, read_file, remove, writing
+from autoresearch.store.files import LINK, File, create_file, read_file, writing
+from autoresearch.store.folders import is_folder, remove
 from autoresearch.store.objects import EMPTY
 from autoresearch.store.trees import Trees
 

@@ -47,7 +47,7 @@ def _mounts(policy: Policy, view: View, input_root: str) -> list[str]:
         if access:
             device = access == Access.WRITE and within(place, "/dev")
             options += ["--dev-bind" if device else _BIND[access], sources[place], place]
-        elif os.path.isdir(sources[place]):  # noqa: PTH112
+        elif os.path.isdir(sources[place]):
             options += ["--tmpfs", place]
             masks.append(place)
         else:

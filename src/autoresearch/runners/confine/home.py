@@ -1,5 +1,4 @@
 """What a confined process gets of the user's home folder: download caches and toolchains, never credentials."""
-# ruff: noqa: PTH100, PTH102, PTH103, PTH110, PTH111, PTH112, PTH120, PTH208, PTH211
 
 import os
 from collections.abc import Collection, Iterable

@@ -43,7 +43,7 @@ def read_files_only_in(paths: Iterable[str]) -> None:
     for path in paths:
         with suppress(FileNotFoundError, PermissionError):  # what we cannot reach needs no rule
             target = os.open(path, os.O_PATH | os.O_NOFOLLOW)
-            rights = _READ_FILE | moving if os.path.isdir(target) else _READ_FILE  # noqa: PTH112
+            rights = _READ_FILE | moving if os.path.isdir(target) else _READ_FILE
             _call("syscall", _LANDLOCK_ADD_RULE, layer, _PATH_BENEATH, struct.pack("=Qi", rights, target), 0)
             os.close(target)
     _call("syscall", _LANDLOCK_RESTRICT, layer, 0)

@@ -23,7 +23,7 @@ class Grants(NamedTuple):
         for paths, mode in (self.read, nono_py.AccessMode.READ), (self.write, nono_py.AccessMode.READ_WRITE):
             for path in paths:
                 try:
-                    (granted.allow_path if os.path.isdir(path) else granted.allow_file)(path, mode)  # noqa: PTH112
+                    (granted.allow_path if os.path.isdir(path) else granted.allow_file)(path, mode)
                 except FileNotFoundError:
                     continue  # a neighbour of something hidden, gone since it was listed
         if not self.network:

@@ -1,5 +1,4 @@
 """Confinement by Landlock or Seatbelt. These can only grant, so a path is hidden by granting all its neighbours."""
-# ruff: noqa: PTH110, PTH113
 
 import os
 import re

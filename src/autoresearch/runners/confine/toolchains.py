@@ -1,5 +1,4 @@
 """Finds the interpreters, compilers and libraries that a command needs from outside the system folders."""
-# ruff: noqa: PTH111, PTH112, PTH117, PTH118, PTH120
 
 import json
 import os

@@ -1,5 +1,4 @@
 """What a policy lets a process see, as rules that any mechanism can translate."""
-# ruff: noqa: PTH110, PTH114, PTH115, PTH118, PTH202, PTH207
 
 import os
 from collections.abc import Iterable, Iterator, Mapping

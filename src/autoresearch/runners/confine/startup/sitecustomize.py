@@ -2,7 +2,6 @@
 
 Used where the copy cannot be mounted over the project. It runs at the start of the task's own interpreter.
 """
-# ruff: noqa: PTH117, PTH118, PTH120
 
 from __future__ import annotations
 

@@ -1,0 +1,59 @@
+"""Whole runs in which the real Claude program talks to a scripted mock. No model is behind it."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.mock_models import Answer, MockModels, Refusal, edit
+from support.project import finish, until
+
+CNN = """nn.Sequential(
+    nn.Conv2d(1, 16, 5, stride=2, padding=2), nn.BatchNorm2d(16), nn.ReLU(),
+    nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.BatchNorm2d(32), nn.ReLU(),
+    nn.Flatten(), nn.Linear(32 * 7 * 7, 10),
+)"""
+LINEAR = "nn.Sequential(nn.Flatten(), nn.Linear(28 * 28, 10))"
+
+
+def talking_to(models, project):
+    project.env |= models.environment(project.root / "home")
+    return {"prefix": models.offline}
+
+
+def test_an_overloaded_provider_is_waited_for_and_a_refused_key_stops_the_run_resumably(project):
+    project.configure(agent=None, limits={"iterations": 2})
+    refused = Refusal(401, "authentication_error", "invalid x-api-key")
+    with MockModels(Refusal(529, "overloaded_error"), edit("task.sh", "0", "1"), refused) as models:
+        output = project.cli("run", status=1, **talking_to(models, project))
+        assert "ANTHROPIC_API_KEY" in output
+        assert (project.report()["status"], project.outcomes()) == ("failed", ["keep"])
+        models.steps[:] = [edit("task.sh", "1", "2")]
+        project.cli("resume", **talking_to(models, project))
+    assert project.outcomes() == ["keep"] * 2 and project.report()["cost_usd"] > 0
+
+
+def test_the_claude_program_does_not_outlive_a_killed_harness(project):
+    project.configure(agent=None)
+    with MockModels(Answer("Thinking", cut="stall")) as models:
+        run = project.spawn("run", **talking_to(models, project))
+        until(lambda: models.requests)
+        run.kill()
+        finish(run, -9)
+        until(lambda: not project.processes())
+
+
+@pytest.mark.skipif(not Path("/usr/share/datasets/fashion-mnist").is_dir(), reason="needs dataset-fashion-mnist")
+def test_fashion_mnist_goes_from_a_linear_model_to_a_cnn_on_the_real_data(project):
+    project.path /= "fashion"
+    subprocess.run(
+        [sys.executable, "-m", "autoresearch", "init", project.path, "--example", "fashion-mnist"], check=True
+    )
+    settings = ["task.budget=6s", "task.timeout=2m", "search.keep=greedy", "search.final_runs=0"]
+    with MockModels(edit("train.py", LINEAR, CNN, "Two convolutions")) as models:
+        project.cli("run", "--iterations", 1, *(f"--set={each}" for each in settings), **talking_to(models, project))
+    report = project.report()
+    # Six seconds on a busy machine promise little; `benchmarks.fashion_mnist` gives the CNN a real budget.
+    assert project.outcomes() == ["keep"] and report["best"]["value"] > report["baseline"] > 0.6
+    assert project.load().state.calls[0].end.tools == {"edit": 1}
