@@ -22,7 +22,7 @@ VALUES = "".join(f"v{line}=0\n" for line in range(LINES))
 TOTAL = "+".join(f"v{line}" for line in range(LINES))
 TASKS = {
     "sh": f"{VALUES}echo score: $(({TOTAL} + AUTORESEARCH_SEED % 21))\n",
-    "py": f"import json, os\n{VALUES}print(json.dumps({{'score': {TOTAL} + int(os.environ['AUTORESEARCH_SEED']) % 21}}))\n",
+    "py": f"import json, os\n{VALUES}print('score:', {TOTAL} + int(os.environ['AUTORESEARCH_SEED']) % 21)\n",
 }
 
 

@@ -58,9 +58,8 @@ def play(root: Path, trace: str, places: int, overlap: bool, seed: int) -> tuple
 
 
 def main(root: Path) -> None:
-    print(
-        "| agent times | two edits conflict | overlap | evaluator busy (least) | spend redone (most) |\n|---|---|---|---|---|"
-    )
+    print("| agent times | two edits conflict | overlap | evaluator busy (least) | spend redone (most) |")
+    print("|---|---|---|---|---|")
     for trace in RUNS:
         for places, overlap in (5, False), (5, True), (1, True):
             with ThreadPoolExecutor(SEEDS) as pool:

@@ -1,4 +1,4 @@
-"""Kill the harness with SIGKILL at seeded random moments, resume each time, and check that nothing is lost or doubled."""
+"""Kill the harness with SIGKILL at seeded random moments, resume each time, and check that nothing is lost."""
 
 import random
 import tempfile

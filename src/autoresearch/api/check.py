@@ -114,10 +114,8 @@ def _read_code(lab: Lab, config: Config, snapshot: Snapshot, say: Say) -> None:
     task = config.task
     seeded = seeding([task.run, *(text for _, text in lab.trees.texts(snapshot.tree))])
     if seeded != "ours":
-        say(
-            "note" if seeded == "none" else "warning",
-            "The code ignores AUTORESEARCH_SEED. If it uses chance, seed it from that, or seed luck stays hidden.",
-        )
+        advice = "The code ignores AUTORESEARCH_SEED. If it uses chance, seed it from that, or seed luck stays hidden."
+        say("note" if seeded == "none" else "warning", advice)
     reporting = [
         path
         for path, text in lab.trees.editable(snapshot.tree, task.edit).items()
