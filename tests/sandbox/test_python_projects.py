@@ -99,3 +99,10 @@ def test_another_editable_project_can_be_imported(bench):
     bench.declare(inputs=(".venv",))
     assert bench.run(".venv/bin/python -c 'import library'").text == "found"
     assert bench.run(f"cat '{other}/.env'").refusal
+
+
+def test_a_folder_named_in_a_pth_file_can_be_imported_from(bench):
+    put(bench.home / "shared code" / "library.py", "print('found')")
+    put(make_venv(bench.project / ".venv") / "shared.pth", f"{bench.home / 'shared code'}\n")
+    bench.declare(inputs=(".venv",))
+    assert bench.run(".venv/bin/python -c 'import library'").text == "found"

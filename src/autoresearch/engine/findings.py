@@ -9,6 +9,7 @@ from autoresearch.rules.evidence import EvidenceRule
 from autoresearch.rules.greedy import GreedyRule
 from autoresearch.rules.keep import KeepRule, Trial
 from autoresearch.rules.knobs import marked_knobs
+from autoresearch.rules.ladder import Turn
 from autoresearch.rules.seeding import seeding
 from autoresearch.store.trees import Trees
 
@@ -21,6 +22,8 @@ class Findings:
             EvidenceRule(state.start.seed) if state.config.search.keep == "evidence" else GreedyRule()
         )
         self._observed = 0
+        self._turns: list[Turn] = []
+        self._judged = 0
         self._helped: dict[int, bool] = {}
         # The planner asks the same things many times between two results.
         self.seeding = lru_cache(2)(self._seeding)
@@ -35,6 +38,15 @@ class Findings:
     @property
     def best(self) -> Evaluation | None:
         return self._state.evaluations[self.rule.best] if self._state.baseline else None
+
+    @property
+    def turns(self) -> list[Turn]:
+        """The ladder's iterations, in the order that they were judged."""
+        for each in self._state.judged[self._judged :]:
+            if each.verdict and each.start.source == "ladder":
+                self._turns.append(Turn(each.start.step, each.verdict.outcome == "keep", each.verdict.gain))
+        self._judged = len(self._state.judged)
+        return self._turns
 
     @property
     def tunable(self) -> bool:

@@ -21,7 +21,7 @@ def verdict(action: Judge, state: RunState, findings: Findings) -> Judged:
     move = Move(state.position, state.position.streak, None, postmortem=False)
     analyses: list[Role] = []
     if iteration.start.source == "ladder" and config.rungs != (TUNER,):  # the tuner alone has nowhere to climb
-        turns = [*_turns(state), Turn(iteration.start.step, outcome == "keep", gain)]
+        turns = [*findings.turns, Turn(iteration.start.step, outcome == "keep", gain)]
         ladder = config.ladder
         move = advance(ladder.policy, ladder.patience, len(config.rungs) - 1, state.position, turns, rule.noise)
         if config.search.backtrack and outcome == "discard" and state.rung(iteration.start.step) != TUNER:
@@ -58,14 +58,6 @@ def new_best(best: Evaluation, state: RunState) -> BestChanged:
     return BestChanged(
         evaluation=best.start.evaluation, restored=tuple(restored), dropped=tuple(dropped), reason=" ".join(sentences)
     )
-
-
-def _turns(state: RunState) -> list[Turn]:
-    return [
-        Turn(each.start.step, each.verdict.outcome == "keep", each.verdict.gain)
-        for each in state.judged
-        if each.verdict and each.start.source == "ladder"
-    ]
 
 
 def _edits(numbers: list[int]) -> str:

@@ -72,6 +72,8 @@ def _installation(programs: Path) -> Iterator[Path]:
     if (settings := prefix / "pyvenv.cfg").exists():
         for base in re.findall(r"^home *= *(/.*)", os.fsdecode(settings.read_bytes()), re.MULTILINE):
             yield from _installation(Path(base)) if Path(base) != programs else ()
+    for listing in prefix.glob("lib/python*/site-packages/*.pth"):  # more folders that this Python imports from
+        yield from map(Path, re.findall(r"^/.*\S", os.fsdecode(listing.read_bytes()), re.MULTILINE))
     for record in prefix.glob("lib/python*/site-packages/*.dist-info/direct_url.json"):
         with suppress(ValueError):
             origin = json.loads(record.read_bytes())
