@@ -93,3 +93,15 @@ def test_a_full_disk_stops_the_run_cleanly_and_it_resumes(project):
 def test_a_short_soak(tmp_path):
     tally = soak(tmp_path, kills=6, seed=1)
     assert tally["kills"] == 6 and tally["iterations"] > 0
+
+
+def test_a_journal_cut_in_mid_line_resumes_and_a_newer_one_is_refused_untouched(project):
+    project.cli("run")
+    journal = project.load().folder.journal
+    whole = journal.read_bytes()
+    journal.write_bytes(newer := whole.replace(b'"format":1', b'"format":99')[:-9])
+    assert "format 99" in project.cli("resume", status=2) and journal.read_bytes() == newer
+    journal.write_bytes(whole[: whole.rindex(b'"type":"judged"')])
+    assert "interrupted" in project.cli("status")
+    project.cli("resume")
+    assert project.outcomes() == ["keep"] * 3 and len(project.prompts()) == 3

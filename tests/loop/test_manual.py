@@ -6,6 +6,8 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
+from support.project import until
+
 
 def test_try_judges_the_folder_and_stop_measures_the_result(project):
     project.configure(search=None, agent=None, limits={"iterations": 4})
@@ -62,3 +64,16 @@ def test_a_real_mcp_client_drives_a_run_with_evaluations_longer_than_its_timeout
             return await finished("stop")
 
     assert asyncio.run(drive())["final"]["value"] == 2
+
+
+def test_trying_again_after_a_kill_gives_the_verdict_of_the_same_iteration(project):
+    gate = project.outside / "gate"
+    project.configure(sandbox={"read": [str(project.outside)]})
+    project.cli("run", "--manual")
+    project.write("task.sh", f"until [ -e {gate} ]; do sleep 0.05; done; echo score: 1\n")
+    killed = project.spawn("try", "-m", "Wait")
+    until(lambda: len(project.events("evaluation_started")) == 2)
+    killed.kill()
+    killed.communicate()
+    gate.touch()
+    assert "Iteration 0: keep" in project.cli("try", "-m", "Wait") and project.outcomes() == ["keep"]

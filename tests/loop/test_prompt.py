@@ -1,6 +1,9 @@
 import pytest
 
 import autoresearch
+from autoresearch.engine.prompt import next_prompt
+from autoresearch.store.trees import Trees
+from support.journals import Story
 
 
 def test_the_prompt_has_the_brief_the_files_whole_explanations_and_curves(project):
@@ -38,3 +41,17 @@ def test_a_project_overrides_a_template_and_a_broken_one_is_named(project):
     project.write("autoresearch-prompts/propose.md", "{{ no_such_value }}")
     with pytest.raises(autoresearch.UsageError, match=r"propose\.md.*no_such_value"):
         project.load().prompt()
+    project.cli("resume", "--iterations", 2, status=2)
+    assert project.report()["cost_usd"] == 0.01, "no model was asked"
+
+
+def test_the_prompt_is_no_longer_at_2000_iterations_than_at_200(tmp_path):
+    def length(iterations):
+        (folder := tmp_path / str(iterations)).mkdir()
+        story = Story(folder, config={"search": {"keep": "greedy"}}).baseline(0)
+        story.folder = None  # the state alone is enough
+        for number in range(iterations):
+            story.iterate("discard" if number % 3 else "keep", number * (number % 3 == 0), "An idea. " * 100)
+        return len(next_prompt(story.state, Trees(folder / ".autoresearch/runs/jan02/trees.git"), folder))
+
+    assert length(2000) < 1.05 * length(200)

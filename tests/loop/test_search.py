@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.project import by_iteration, scoring
+from support.project import by_iteration, finish, scoring, until
 
 
 def test_keeps_what_is_better_and_applies_it(project):
@@ -73,7 +73,7 @@ def test_each_kind_of_bad_edit_has_its_outcome_and_no_value(project):
     ]
     assert {each["value"] for each in report["iterations"]} == {None}
     assert (report["best"]["value"], report["evaluations"]) == (-5, 4)
-    assert "already run, in iteration 0" in project.prompts()[-1] and "other.txt" in project.prompts()[-1]
+    assert "already been tried, in iteration 0" in project.prompts()[-1] and "other.txt" in project.prompts()[-1]
 
 
 def test_a_crash_goes_back_to_the_agent_within_its_iteration(project):
@@ -174,3 +174,94 @@ def test_the_hook_hears_of_each_best_and_of_the_end_as_text(project):
     )
     assert "notify.command failed" in project.cli("run")
     assert log.read_text().splitlines() == ["best 1.0", "best 2.0", "end 2.0"]
+
+
+def test_prose_about_seeds_does_not_put_an_exact_result_in_doubt(project):
+    project.write("README.md", "The paper used seed=42.")
+    project.configure(search={"seed": 1, "final_runs": 2}, limits={"iterations": 1})
+    project.cli("run")
+    assert project.report()["final"]["established"]
+
+
+def test_two_runs_cannot_start_under_one_name(project):
+    project.configure(
+        task={"setup": f"touch {project.outside}/in; until [ -e {project.outside}/out ]; do sleep 0.05; done"}
+    )
+    first = project.spawn("run", "--name", "same")
+    until((project.outside / "in").exists)
+    assert "Another process" in project.cli("run", "--name", "same", status=2)
+    (project.outside / "out").touch()
+    finish(first)
+    assert project.outcomes() == ["keep"] * 3
+
+
+def test_old_outputs_in_the_folder_may_be_overwritten_in_the_copy_alone(project):
+    project.write(".gitignore", "*.pt\nsketches/\n")
+    project.write("model.pt", "5")
+    project.write("sketches/loss.txt", "old")
+    project.write("task.sh", "echo score: $(cat model.pt); echo 9 > model.pt && echo new > sketches/loss.txt\n")
+    assert "task.outputs" in project.cli("run", status=1)
+    project.configure(task={"outputs": ["sketches/"]}, search={"final_runs": 2}, limits={"iterations": 0})
+    before = project.files()
+    project.cli("run")
+    assert project.report()["final"]["value"] == 5 and project.files() == before
+
+
+def test_apply_merges_refuses_a_conflict_and_resets_only_what_a_run_may_edit(project):
+    project.write("task.sh", "echo score: 0\necho more\n")
+    project.write("paper.tex", "draft")
+    project.agent("sed -i 's/score: 0/score: 1/' task.sh")
+    project.cli("run", "--iterations", 1)
+    project.write("paper.tex", "finished")
+    project.write("task.sh", "echo score: 7\necho more\n")
+    before = project.files()
+    assert "task.sh" in project.cli("apply", status=1) and project.files() == before
+
+    project.write("task.sh", "echo score: 0\necho mine\n")
+    project.cli("apply")
+    assert (project.path / "task.sh").read_text() == "echo score: 1\necho mine\n"
+    project.cli("apply", "--reset")
+    assert [(project.path / name).read_text() for name in ("task.sh", "paper.tex")] == [
+        "echo score: 1\necho more\n",
+        "finished",
+    ]
+
+
+def test_apply_to_a_branch_with_line_ending_rules_a_submodule_and_no_identity(project):
+    def git(*arguments, folder=project.path):
+        command = ["git", "-c", "user.name=a", "-c", "user.email=a@b.c", *arguments]
+        return subprocess.run(command, cwd=folder, env=project.env, check=True, capture_output=True, text=True).stdout
+
+    (project.root / "home/.gitconfig").write_text("[core]\nautocrlf = true\n[commit]\ngpgsign = false\n")
+    project.write("bibliothèque une/bonus", "1\r\n")
+    for folder in project.path / "bibliothèque une", project.path:
+        for step in ("init", "-q"), ("add", "."), ("commit", "-qm", "Start"):
+            git(*step, folder=folder)
+    project.agent(scoring(r"\$(wc -c < 'bibliothèque une/bonus')"))
+    project.cli("run", "--iterations", 1)
+    project.cli("apply", "--branch", "result")
+    assert project.report()["best"]["value"] == 3 and git("status", "--porcelain") == ""
+    assert git("diff", "--name-only", "HEAD", "result") == "task.sh\n"
+
+
+def test_a_missing_final_measurement_is_explained_and_check_foresees_it(project):
+    project.configure(
+        task={"score": "test $AUTORESEARCH_SPLIT = val && echo score: 1", "holdout": True}, search={"final_runs": 1}
+    )
+    assert "test split" in project.cli("check", status=1)
+    assert "Every final run failed" in project.cli("run", "--iterations", 0)
+
+
+def test_what_an_edit_prints_is_read_as_a_person_would_and_stays_text(project):
+    hostile = r"<script>alert(1)</script> [red]x[/red] \033[2J"
+    prints = ["score: tensor(0.5)", r"score: 0.6\nf1 score: 0.9", "score: 0,7", "score: 1e308", f"{hostile} score: nan"]
+    project.agent(
+        by_iteration(*(f"""printf %s "printf '{each}'" > task.sh; printf '=cmd() {hostile}' """ for each in prints))
+    )
+    output = project.cli("run", "--iterations", 5) + project.cli("show", 4)
+    assert [each["value"] for each in project.report()["iterations"]] == [0.5, 0.6, None, None, None]
+    assert "[red]x[/red]" in output and "\x1b" not in output + "".join(project.prompts()).replace(r"\033", "")
+    project.cli("report", "-o", project.outside / "page.html")
+    page = (project.outside / "page.html").read_text()
+    assert page.lower().startswith("<!doctype html") and "<script>alert" not in page
+    assert "\t=cmd" not in project.cli("report", "--format", "tsv")

@@ -106,7 +106,7 @@ def test_files_and_folders_can_swap_places(run):
 
 def test_reset_puts_the_best_back_and_saves_what_it_replaces(run):
     write(run.project, {"train.py": "mine", "idea.py": "mine too", "stray.txt": "left alone"})
-    reset_folder(run.project, run.trees, run.now(), run.result, run.root / "saved")
+    reset_folder(run.project, run.trees, run.now(), run.result, run.root / "saved", ["*"])
     assert run.now() == run.result
     saved = {path: what for path, (_, what) in contents(run.root / "saved").items() if what is not None}
     assert saved == {"train.py": b"mine", "idea.py": b"mine too", "old/gone.py": b""}

@@ -2,12 +2,14 @@
 
 import asyncio
 import inspect
+import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Protocol
 
 from autoresearch.agents.base import Reply, Request
+from autoresearch.model.errors import Fault
 
 Answer = Reply | str | None
 AgentFunction = Callable[[Request], Answer | Awaitable[Answer]]
@@ -35,4 +37,6 @@ class CustomAgent:
                     raise
                 return Reply("", timed_out=True)
         reply = answer if isinstance(answer, Reply) else Reply(answer if isinstance(answer, str) else "")
+        if reply.cost_usd is not None and not 0 <= reply.cost_usd < math.inf:
+            raise Fault(f"Your agent reported a cost of {reply.cost_usd}. Give dollars, or None.", cost_usd=None)
         return replace(reply, timed_out=True) if time.monotonic() > deadline else reply

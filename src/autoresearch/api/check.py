@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +14,7 @@ from autoresearch.api.equipment import equip
 from autoresearch.api.work import configure, prepare, spares_core
 from autoresearch.engine.desk import Desk
 from autoresearch.engine.executor import baseline_failure
+from autoresearch.engine.findings import seeding_of
 from autoresearch.engine.lab import Lab
 from autoresearch.model.config import TUNER, Config, Rung
 from autoresearch.model.errors import AutoresearchError
@@ -24,7 +24,6 @@ from autoresearch.model.text import dollars, number
 from autoresearch.model.units import format_duration
 from autoresearch.rules.forecast import forecast
 from autoresearch.rules.limits import run_timeout
-from autoresearch.rules.seeding import seeding
 from autoresearch.runners.base import Job
 from autoresearch.store.project import read_brief
 from autoresearch.store.runs import RunFolder
@@ -41,7 +40,6 @@ def check(project: Path, settings: Settings, say: Say) -> None:
     config, _ = configure(project, settings, None, manual=False)
     if not read_brief(project, config.task):
         say("note", f"There is no {config.task.brief}. A few lines on the goal and on what to try help the agent.")
-    folder = RunFolder.create(project, f"check-{os.getpid()}")
 
     async def work(_: Brake) -> None:
         snapshot, knobs = await prepare(folder, config, manual=False)
@@ -67,10 +65,8 @@ def check(project: Path, settings: Settings, say: Say) -> None:
             size = f"{estimate.iterations:.0f} iterations, {format_duration(estimate.seconds)} and {cost}"
             say("note", f"A rough estimate: {size}. It should reach {estimate.limit} first.")
 
-    try:
+    with RunFolder.claim(project, f"check-{os.getpid()}") as folder:
         run_to_end(work)
-    finally:
-        shutil.rmtree(folder.path)
 
 
 async def _try_agents(lab: Lab, config: Config, snapshot: Snapshot, say: Say) -> None:
@@ -96,7 +92,7 @@ async def _try_agents(lab: Lab, config: Config, snapshot: Snapshot, say: Say) ->
 async def _try_baseline(lab: Lab, config: Config, snapshot: Snapshot, folder: RunFolder, say: Say) -> Measurement:
     task = config.task
     say("note", f"Running your code once, with a budget of {format_duration(task.budget)}...")
-    job = Job(0, snapshot.tree, 1, 0, run_timeout(task, None), folder.log(0), first_run=True)
+    job = Job(0, snapshot.tree, 1, 0, run_timeout(task, None), folder.log(0), first_run=True, test=task.holdout)
     result = await lab.runner.evaluate(job, lambda _: None)
     if result.failure:
         raise baseline_failure(result)
@@ -112,7 +108,7 @@ async def _try_baseline(lab: Lab, config: Config, snapshot: Snapshot, folder: Ru
 
 def _read_code(lab: Lab, config: Config, snapshot: Snapshot, say: Say) -> None:
     task = config.task
-    seeded = seeding([task.run, *(text for _, text in lab.trees.texts(snapshot.tree))])
+    seeded = seeding_of(lab.trees, task, snapshot.tree)
     if seeded != "ours":
         advice = "The code ignores AUTORESEARCH_SEED. If it uses chance, seed it from that, or seed luck stays hidden."
         say("note" if seeded == "none" else "warning", advice)

@@ -14,8 +14,10 @@ from autoresearch.store.snapshot import folder_edit
 
 async def try_folder(message: str, executor: Executor, lab: Lab) -> None:
     state, task = executor.state, executor.state.config.task
-    _check_room(executor)
     tree = folder_edit(lab.project, task, lab.trees, state.start.snapshot)
+    if len(state.judged) > state.judged_before and state.iterations[-1].tree == tree:
+        return  # a killed `try` left this very edit, and it has just been judged
+    _check_room(executor)
     rejection, reason = review(lab.trees, state.best_tree, tree, task.edit) or (None, "")
     executor.record(
         IterationStarted(

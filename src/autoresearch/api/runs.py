@@ -181,7 +181,7 @@ class Run:
         state, project, trees = self.state, self.folder.project, Trees(self.folder.trees)
         current = folder_edit(project, state.config.task, trees, state.start.snapshot)
         backup = self.folder.path / "replaced" / f"{time.strftime('%Y%m%d-%H%M%S')}-{current[:8]}"
-        return reset_folder(project, trees, current, state.best_tree, backup), backup
+        return reset_folder(project, trees, current, state.best_tree, backup, state.config.task.edit), backup
 
     def _try(self, errand: "Errand", on_event: OnEvent | None) -> Iteration:
         self._forget()
@@ -191,10 +191,10 @@ class Run:
             )
         if self.state.status == "finished":
             raise UsageError(f"Run {self.name} is finished. Open it again with `autoresearch resume {self.name}`.")
-        number = len(self.state.iterations)
+        number = len(self.state.judged)
         self._run_errand(errand, on_event)
-        if len(self.state.iterations) == number:
-            raise UsageError(f"Run {self.name} was stopped before the edit could be tried.")
+        if len(self.state.judged) == number or self.state.open:
+            raise UsageError(f"Run {self.name} was stopped, or ran out of time, before the edit was judged.")
         return self.state.iterations[-1]
 
     def _run_errand(self, errand: "Errand", on_event: OnEvent | None) -> None:

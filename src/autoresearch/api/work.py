@@ -1,7 +1,6 @@
 """One process's work on a run: from taking its journal to letting it go."""
 
 import random
-import shutil
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
@@ -12,7 +11,7 @@ from autoresearch.api.equipment import OwnAgent, check_agents, equip
 from autoresearch.api.extras import require_extra
 from autoresearch.engine.executor import Executor
 from autoresearch.engine.lab import Lab, Listener
-from autoresearch.model.config import TUNER, Config
+from autoresearch.model.config import TUNER, Config, Limits
 from autoresearch.model.errors import UsageError
 from autoresearch.model.events import Event, Noticed, Progress, Resumed, RunEnded, RunStarted
 from autoresearch.model.records import Snapshot
@@ -36,6 +35,8 @@ def configure(project: Path, overrides: Settings, own: OwnAgent | None, manual: 
     """A new run's config, and the part of it that is in the file."""
     file, overrides = read_settings(project), flatten(overrides)
     if file is None and not any(key.startswith("task.") for key in overrides):
+        if above := next((folder for folder in project.parents if (folder / CONFIG).is_file()), None):
+            raise UsageError(f"There is no {CONFIG} here, but there is one in {above}. Start the run from there.")
         raise UsageError(
             f"There is no {CONFIG} in {project}. Write one with `autoresearch init`, "
             "or pass --command, --edit, --metric and --goal."
@@ -73,7 +74,6 @@ def begin(
 ) -> RunFolder:
     config, file = configure(project, overrides, own, manual)
     brief = read_brief(project, config.task)
-    folder = RunFolder.create(project, name)
 
     async def work(brake: Brake) -> None:
         snapshot, knobs = await prepare(folder, config, manual)
@@ -100,11 +100,8 @@ def begin(
                         executor.record(Noticed(text=knobs))
                     await executor.run()
 
-    try:
+    with RunFolder.claim(project, name) as folder:
         run_to_end(work)
-    finally:
-        if not folder.journal.exists():
-            shutil.rmtree(folder.path)
     return folder
 
 
@@ -121,7 +118,8 @@ def go_on(
         file = state.file if file is None else file
         config = revise(state.config, state.file, file, {**overrides, **({"agent.backend": "custom"} if own else {})})
         if not start.manual:
-            check_agents(config, own, cap_is_set="limits.cost" in {**file, **overrides})
+            chosen = "limits.cost" in {**file, **overrides} or config.limits.cost != Limits().cost
+            check_agents(config, own, cap_is_set=chosen)
         Inbox(folder.path).take_stop()  # it was meant for the process before
         spare_core = spares_core(start.config, start.manual)  # as at the start, so that slots keep their size
 

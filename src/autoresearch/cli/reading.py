@@ -2,12 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from typer import Argument, Option
 
 from autoresearch.cli import options as opt
+from autoresearch.model.errors import UsageError
 
+ReportFormat = Literal["md", "html", "json", "tsv", "svg"]
+CompareFormat = Literal["md", "html", "json"]
+_BY_NAME = "By default as the output file is named, or md."
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
 
 
@@ -48,7 +52,7 @@ def show(number: Annotated[int, Argument(metavar="N", help="The iteration.")], r
 
 def report(
     run: opt.RunName = None,
-    format: Annotated[Literal["md", "html", "json", "tsv", "svg"], Option(help="svg is the progress chart.")] = "md",
+    format: Annotated[ReportFormat | None, Option(help=f"svg is the progress chart. {_BY_NAME}")] = None,
     output: Output = None,
 ) -> None:
     """A report on a run, or on a karpathy-style results.tsv.
@@ -60,12 +64,13 @@ def report(
     from autoresearch.api.runs import load
     from autoresearch.views.report import render_results
 
+    format = format or _named_format(output, ReportFormat)
     _write(render_results(Path(run), format) if run and Path(run).is_file() else load(run).report(format), output)
 
 
 def compare(
     runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs, groups made by --repeat, or results.tsv files.")],
-    format: Annotated[Literal["md", "html", "json"], Option()] = "md",
+    format: Annotated[CompareFormat | None, Option(help=_BY_NAME)] = None,
     output: Output = None,
 ) -> None:
     """Runs side by side, and whether they differ by more than noise.
@@ -78,7 +83,7 @@ def compare(
     from autoresearch.views.compare import compare
 
     found = [[Path(run)] if Path(run).is_file() else [each.state for each in load_group(run)] for run in runs]
-    _write(compare([each for group in found for each in group], format), output)
+    _write(compare([each for group in found for each in group], format or _named_format(output, CompareFormat)), output)
 
 
 def ui(
@@ -97,8 +102,15 @@ def ui(
     serve(folder.project if folder else find_project("."), port, folder)
 
 
+def _named_format(output: Path | None, formats: Any) -> Any:
+    suffix = output.suffix[1:].lower() if output else ""
+    return suffix if suffix in get_args(formats) else "md"
+
+
 def _write(text: str, output: Path | None) -> None:
     data = text.removesuffix("\n").encode() + b"\n"
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        raise UsageError(f"--output takes a file in a folder that exists; got {output}.")
     if output:
         output.write_bytes(data)
     else:

@@ -15,6 +15,7 @@ from autoresearch.engine.prompt import Prompter
 from autoresearch.model.config import TUNER
 from autoresearch.model.errors import Fault
 from autoresearch.model.events import CallFinished
+from autoresearch.model.records import ANALYSES, FINAL_PURPOSES
 from autoresearch.model.state import RunState
 from autoresearch.model.text import plain, shorten
 from autoresearch.store.review import review
@@ -78,7 +79,7 @@ class Caller:
             system=self._prompter.system,
             task=self._prompter.task,
             prompt="",
-            edit=edit if ask.role in ("propose", "repair") else (),
+            edit=edit if ask.role not in ANALYSES else (),
             files=files,
             policy=desk.policy(ask.rung),
             max_cost_usd=ask.grant.max_cost_usd,
@@ -94,7 +95,7 @@ class Caller:
     def _history(self) -> list[Tried]:
         state = self._state
         sign, read = state.config.task.sign, partial(self._lab.trees.editable, edit=state.config.task.edit)
-        searched = [each for each in state.measured if each.start.purpose not in ("final", "final_baseline")]
+        searched = [each for each in state.measured if each.start.purpose not in FINAL_PURPOSES]
         scores = [(each.start.tree, None if each.value is None else sign * each.value) for each in searched]
         waiting = [(each.tree, None) for each in state.open.values() if each.tree]
         return [Tried(tree, score, partial(read, tree)) for tree, score in (*scores, *waiting)]

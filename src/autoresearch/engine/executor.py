@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from autoresearch.engine import actions as do
@@ -17,8 +18,8 @@ from autoresearch.engine.lab import Lab, Listener
 from autoresearch.engine.planner import Planner
 from autoresearch.engine.verdicts import new_best, verdict
 from autoresearch.model import events as ev
-from autoresearch.model.errors import AutoresearchError, Fault, TransientFault
-from autoresearch.model.records import Measurement, Status
+from autoresearch.model.errors import AutoresearchError, Fault, TransientFault, UsageError
+from autoresearch.model.records import FINAL_PURPOSES, Measurement, Status
 from autoresearch.model.text import plain
 from autoresearch.rules.limits import Allowance, run_timeout
 from autoresearch.runners.base import Job
@@ -102,11 +103,11 @@ class Executor:
             listener(event, self.state)
 
     def _write_off(self) -> None:
-        """Close the work that will never finish. A call may have been billed, so it is charged its reservation."""
+        """Close the work that will never finish. It may have been billed, so it is charged what was set aside."""
         for number, call in list(self.state.calling.items()):
             self.record(ev.CallFinished(call=number, ending="lost", cost_usd=call.start.reserved_usd))
         for number in list(self.state.running):
-            self.record(ev.EvaluationFinished(evaluation=number, result=None))
+            self.record(ev.EvaluationFinished(evaluation=number, result=None, cost_usd=self.allowance().evaluation_usd))
 
     def allowance(self) -> Allowance:
         return Allowance(self.state, self._lab.slots, self.state.seconds + time.time() - self.state.last_at)
@@ -149,6 +150,9 @@ class Executor:
     async def _call(self, start: ev.CallStarted, ask: do.Ask) -> None:
         try:
             finished = await self._caller.call(start.call, ask)
+        except UsageError:  # such as a broken template: no model was asked
+            self.record(ev.CallFinished(call=start.call, ending="fault", cost_usd=0.0))
+            raise
         except Fault as fault:
             seconds, reason = time.time() - start.at, plain(str(fault))
             self.record(
@@ -190,26 +194,33 @@ class Executor:
             timeout=run_timeout(task, baseline.result if baseline else None),
             log=self._folder.log(start.evaluation),
             first_run=not baseline,
-            test=task.holdout and start.purpose in ("final", "final_baseline"),
+            test=task.holdout and start.purpose in FINAL_PURPOSES,
         )
         try:
             result = await self._lab.runner.evaluate(job, self.tell)
         except Fault as fault:
-            tries = 0 if start.iteration is None else len(self.state.iterations[start.iteration].evaluations)
-            # An edit that has stopped the run once, and would again, must not hold it for ever.
-            hopeless = isinstance(fault, TransientFault) and tries > 2 * MACHINE_TRIES
-            blamed = Measurement(failure="crash", reason=str(fault)) if hopeless else None
-            self.record(ev.EvaluationFinished(evaluation=job.evaluation, result=blamed, cost_usd=fault.cost_usd or 0.0))
-            if hopeless:
+            cost, given_up = fault.cost_usd or 0.0, self._machine.failures >= MACHINE_TRIES
+            transient = isinstance(fault, TransientFault)
+            if transient and given_up and start.purpose == "edit" and (control := await self._control(job)):
+                reason = f"{fault} It did so each time, and the best code does not."
+                result = Measurement(failure="crash", reason=reason, cost_usd=cost + control.cost_usd)
+            else:
+                self.record(ev.EvaluationFinished(evaluation=job.evaluation, result=None, cost_usd=cost))
+                if not isinstance(fault, TransientFault) or given_up:
+                    raise
+                self.record(self._machine.wait_out(fault))
                 return
-            if not isinstance(fault, TransientFault) or self._machine.failures >= MACHINE_TRIES:
-                raise
-            self.record(self._machine.wait_out(fault))
-            return
         self._machine.succeeded()
         self.record(ev.EvaluationFinished(evaluation=job.evaluation, result=result, cost_usd=result.cost_usd))
         if result.failure and not baseline:
             raise baseline_failure(result)
+
+    async def _control(self, job: Job) -> Measurement | None:
+        """The best code's run in the same slot, to tell an edit that always says "try again" from a bad machine."""
+        with suppress(TransientFault):
+            control = replace(job, tree=self.state.best_tree, log=job.log.with_suffix(".control.log"))
+            return await self._lab.runner.evaluate(control, lambda _: None)
+        return None
 
     def _read_inbox(self) -> None:
         self._inbox.deliver(self.state.notes, self.record)

@@ -30,7 +30,7 @@ def ending(action: EndRun, state: RunState, findings: Findings) -> RunEnded:
     final = None
     if result and action.status == "finished":
         seeding = findings.seeding(state.best_tree)
-        final = summarize(state.config.task.sign, result, state.baseline_results, seeding, _unchanged(state))
+        final = summarize(state.config.task.sign, result, _baselines(state), seeding, _unchanged(state))
     effects = {edit: effect for edit in state.best.start.edits if (effect := rule.effect(edit))}
     return RunEnded(status=action.status, reason=action.reason, final=final, noise=rule.noise, effects=effects)
 
@@ -43,11 +43,15 @@ def _wants_baseline(state: RunState, findings: Findings, baselines: int) -> bool
     result = _results(state)
     if not result or _having(state.running.values(), "final_baseline"):
         return False
-    return in_doubt(state.config.task.sign, result, state.baseline_results, findings.seeding(state.best_tree))
+    return in_doubt(state.config.task.sign, result, _baselines(state), findings.seeding(state.best_tree))
 
 
 def _results(state: RunState) -> list[Measurement]:
     return [each.result for each in _finals(state, state.measured) if each.result]
+
+
+def _baselines(state: RunState) -> list[Measurement]:
+    return [each.result for each in state.baselines if each.result]
 
 
 def _finals(state: RunState, evaluations: Iterable[Evaluation]) -> list[Evaluation]:

@@ -1,17 +1,23 @@
 """What a run has found out: the keep rule, kept up with the evaluations, and the trees that its answers mean."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from autoresearch.engine.actions import Candidate
-from autoresearch.model.records import Seeding
+from autoresearch.model.config import Task
+from autoresearch.model.records import FINAL_PURPOSES, Seeding
 from autoresearch.model.state import Evaluation, Iteration, RunState
 from autoresearch.rules.evidence import EvidenceRule
 from autoresearch.rules.greedy import GreedyRule
 from autoresearch.rules.keep import KeepRule, Trial
 from autoresearch.rules.knobs import marked_knobs
 from autoresearch.rules.ladder import Turn
-from autoresearch.rules.seeding import seeding
+from autoresearch.rules.seeding import is_code, seeding
+from autoresearch.store.project import CONFIG
 from autoresearch.store.trees import Trees
+
+
+def seeding_of(trees: Trees, task: Task, tree: str) -> Seeding:
+    return seeding([task.run, *(text for path, text in trees.texts(tree) if is_code(path) and path != CONFIG)])
 
 
 class Findings:
@@ -26,7 +32,7 @@ class Findings:
         self._judged = 0
         self._helped: dict[int, bool] = {}
         # The planner asks the same things many times between two results.
-        self.seeding = lru_cache(2)(self._seeding)
+        self.seeding = lru_cache(2)(partial(seeding_of, trees, state.config.task))
         self._has_marks = lru_cache(1)(self._find_marks)
         self._combination = lru_cache(1)(self._find_combination)
 
@@ -91,12 +97,9 @@ class Findings:
     def _find_marks(self, tree: str) -> bool:
         return bool(marked_knobs(self._trees.editable(tree, self._state.config.task.edit)))
 
-    def _seeding(self, tree: str) -> Seeding:
-        return seeding([self._state.config.task.run, *(text for _, text in self._trees.texts(tree))])
-
     def _trial(self, evaluation: Evaluation) -> Trial | None:
         start, value = evaluation.start, evaluation.value
-        if start.purpose in ("final", "final_baseline") or (value is None and start.purpose in ("baseline", "repeat")):
+        if start.purpose in FINAL_PURPOSES or (value is None and start.purpose in ("baseline", "repeat")):
             return None
         score = None if value is None else value * self._state.config.task.sign
         return Trial(start.evaluation, frozenset(start.edits), score, start.iteration, start.parent)

@@ -34,7 +34,7 @@ def _refusal(iteration: Iteration, state: RunState) -> Judge | None:
         return Judge(iteration, proposal.rejection, proposal.reason)
     if iteration.tree and (first := state.tried.get(iteration.tree, iteration.number)) != iteration.number:
         where = "before" if first is None else f"in iteration {first}"
-        return Judge(iteration, "no_change", f"This exact code has already run, {where}.")
+        return Judge(iteration, "no_change", f"This exact code has already been tried, {where}.")
     return None
 
 

@@ -56,17 +56,18 @@ class Planner:
     def _repeat_baseline(self) -> Evaluate | None:
         """The evidence rule needs a first idea of the noise."""
         state = self.state
-        if state.config.search.keep != "evidence" or state.spent_evaluations > 1 or self._limit:
+        if state.config.search.keep != "evidence" or self._limit:
             return None
         if any(each.start.purpose == "repeat" for each in state.running.values()):
             return None
-        due = repeat_due(state.baseline_results, self.findings.seeding(self._unedited.tree))
+        seen = [each.result for each in state.baselines if each.result and each.start.purpose != "final_baseline"]
+        due = repeat_due(seen, self.findings.seeding(self._unedited.tree))
         return Evaluate("repeat", self._unedited) if due else None
 
     def _evaluate_edit(self) -> Carry | Evaluate | None:
-        """Run the oldest edit that waits. It is paid for, so no limit holds it back."""
+        """Run the oldest edit that waits. It is paid for, so only the clock holds it back."""
         iteration = next(iter(self._needing("evaluate")), None)
-        if not iteration:
+        if not iteration or not self.allowance.in_time:
             return None
         fresh = iteration.start.source != "manual" and not iteration.result
         if fresh and iteration.parent is not self.state.best:
@@ -106,15 +107,19 @@ class Planner:
         state = self.state
         if not state.due or state.analysing or self._limit:
             return None
-        number, role = state.due[0]
-        iteration = state.iterations[number]
-        step = state.position.step if role == "postmortem" else iteration.start.step
-        return None if state.rung(step) == TUNER else self._ask(role, iteration, step)
+        for number, role in state.due:
+            iteration = state.iterations[number]
+            step = state.position.step if role == "postmortem" else iteration.start.step
+            if state.rung(step) != TUNER:
+                return self._ask(role, iteration, step)
+        return None
 
     def _open_iteration(self) -> Open | None:
         state, allowance = self.state, self.allowance
         if state.start.manual or self._limit or (state.analysing and waits_for_analysis(allowance)):
             return None
+        if state.judged and state.tried.get(state.judged[-1].tree or "") in state.open:
+            return None  # the agent has just repeated an edit in flight, and will again until it hears the verdict
         underway = len(state.open)
         if not state.config.search.overlap:
             underway += sum(each.start.iteration is None for each in state.running.values())
@@ -134,7 +139,7 @@ class Planner:
         return tuner_due(history, None if limit is None else limit - len(history))
 
     def _end_search(self) -> EndSearch | None:
-        if self._needing("evaluate") or self._needing("repair"):
+        if self._needing("repair") or (self._needing("evaluate") and self.allowance.in_time):
             return None
         if unproposed := self._needing("propose"):
             reason = self.allowance.forbids_call(self._rung_of(unproposed[0]))

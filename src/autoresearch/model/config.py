@@ -68,7 +68,8 @@ def _none_as(meaning: float | None) -> BeforeValidator:
 
 
 Text = Annotated[str, Field(min_length=1)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Texts = Annotated[tuple[Text, ...], _OneOrMany]
 Count = Annotated[int, Field(ge=0, strict=True)]
 Positive = Annotated[int, Field(ge=1, strict=True)]
 Number = Annotated[float, Field(allow_inf_nan=False, strict=True)]
@@ -101,9 +102,10 @@ class Task(Section):
     score: Text | None = None
     holdout: bool = False
     hidden: Texts = ()
-    require: tuple[Annotated[str, AfterValidator(_bound)], ...] = ()
+    require: Annotated[tuple[Annotated[str, AfterValidator(_bound)], ...], _OneOrMany] = ()
     curve: Text | None = None
     cache: Texts = ()
+    outputs: Texts = ()
     gpus: Count | None = None
     metric_file: Text | None = None
     metric_pattern: Annotated[str, AfterValidator(_pattern)] | None = None
@@ -148,6 +150,8 @@ class Rung(AgentSettings):
     def _from_short_form(cls, value: Any) -> Any:
         if not isinstance(value, str):
             return value
+        if "," in value:
+            raise ValueError(f'"{value}" is not one rung; write a list, such as ["haiku/high", "opus/high"]')
         model, _, effort = value.rpartition("/")  # a model's own name may hold slashes
         return {"model": model, "effort": effort} if model and effort in get_args(Effort) else {"model": value}
 
@@ -169,7 +173,7 @@ _OwnKeys = PlainSerializer(lambda rung: rung.model_dump(mode="json", exclude_uns
 class Ladder(Section):
     policy: LadderPolicy = "progress"
     patience: Positive = 3
-    rungs: Annotated[tuple[Annotated[Rung, _OwnKeys], ...], Field(min_length=1)] = tuple(
+    rungs: Annotated[tuple[Annotated[Rung, _OwnKeys], ...], Field(min_length=1), _OneOrMany] = tuple(
         Rung(model=model, effort="high") for model in ("haiku", "sonnet", "opus")
     )
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 Role = Literal["propose", "repair", "backtrack", "postmortem"]
+ANALYSES: tuple[Role, ...] = ("backtrack", "postmortem")  # the read-only roles
 Failure = Literal["crash", "overrun", "pruned", "failed_checks"]
 Rejection = Literal["out_of_scope", "no_change"]
 Outcome = Literal["keep", "discard", "agent_timeout"] | Failure | Rejection
@@ -14,6 +15,7 @@ Source = Literal["ladder", "tuner", "manual"]
 # baseline: the unedited code. repeat: the same again, to learn the noise. edit: an iteration's proposal.
 # combine: known edits together, with no new one. final, final_baseline: the fresh measurement at the end.
 Purpose = Literal["baseline", "repeat", "edit", "combine", "final", "final_baseline"]
+FINAL_PURPOSES: tuple[Purpose, ...] = ("final", "final_baseline")
 # Where a script's randomness comes from: our seed, a seed fixed in its code, its own entropy, or nowhere.
 Seeding = Literal["ours", "fixed", "own", "none"]
 

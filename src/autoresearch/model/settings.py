@@ -60,6 +60,7 @@ def resolve(*layers: Settings) -> Config:
     except ValidationError as error:
         # An empty list is often only the echo of a bad item in it.
         problems = [each for each in error.errors() if each["type"] != "too_short" or not each["input"]]
+        problems.sort(key=lambda each: each["type"] == "missing")  # often only because it is misspelled or misplaced
         raise UsageError("\n".join(_explain(problem) for problem in problems)) from None
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from autoresearch.model import events as ev
 from autoresearch.model.config import TUNER, Rung
-from autoresearch.model.records import Effect, Final, Measurement, Position, Role, Source, Status
+from autoresearch.model.records import ANALYSES, Effect, Final, Measurement, Position, Role, Source, Status
 
 
 @dataclass(slots=True)
@@ -94,6 +94,7 @@ class RunState:
         self.due: list[tuple[int, Role]] = []  # analyses asked for and not yet made
         self.tried: dict[str, int | None] = {}  # trees that have run, and in which iteration first
         self.baseline: Evaluation | None = None
+        self.baselines: list[Evaluation] = []  # of the unedited code, since it first worked
         self.best: Evaluation | None = None
         self.bests: list[ev.BestChanged] = []
         self.position = Position()
@@ -109,6 +110,7 @@ class RunState:
         self.spent_evaluations = 0  # as `limits.evaluations` counts them
         self.seconds = 0.0  # while a process worked on the run, up to its last event
         self.last_at = start.at
+        self.judged_before = 0  # how many were judged when the latest process took over
 
     @property
     def name(self) -> str:
@@ -124,18 +126,12 @@ class RunState:
         return self.best.start.evaluation
 
     @property
-    def baseline_results(self) -> list[Measurement]:
-        """Every run of the unedited code since it first worked."""
-        again = [each for each in self.measured if each.start.purpose in ("repeat", "final_baseline")]
-        return [each.result for each in (self.baseline, *again) if each and each.result]
-
-    @property
     def idle(self) -> bool:
         return not self.calling and not self.running
 
     @property
     def analysing(self) -> bool:
-        return any(call.start.role in ("backtrack", "postmortem") for call in self.calling.values())
+        return any(call.start.role in ANALYSES for call in self.calling.values())
 
     def rung(self, step: int, source: Source = "ladder") -> Rung:
         """Who answers at this step. A resumed run may have a shorter ladder than it began with."""
@@ -188,6 +184,7 @@ class RunState:
                 self.noise = self.noise if event.noise is None else event.noise
                 self.effects.update(event.effects)
             case ev.Resumed():
+                self.judged_before = len(self.judged)
                 self.config, self.status, self.reason, self.search_ended = event.config, "running", "", None
                 self.file, self.sandbox = event.file, "off" if self.sandbox == "off" else event.sandbox
 
@@ -199,7 +196,7 @@ class RunState:
         iteration, role = self.iterations[call.start.iteration], call.start.role
         if not call.answered:
             return
-        if role in ("backtrack", "postmortem"):
+        if role in ANALYSES:
             iteration.analyses[role] = event.text
             self.due.remove((iteration.number, role))
             return
@@ -224,15 +221,19 @@ class RunState:
         evaluation.end = event
         self.cost_usd += event.cost_usd
         evaluation.run_so_far = (self.cost_usd, self.seconds)
+        purpose = evaluation.start.purpose
         if not event.result:
+            if purpose == "combine":
+                del self.tried[evaluation.start.tree]  # so that it is offered again
             return
         self.measured.append(evaluation)
         if evaluation.start.iteration is not None:
             self.iterations[evaluation.start.iteration].last = evaluation
-        purpose = evaluation.start.purpose
         if purpose == "baseline" and evaluation.value is not None:
             self.baseline = self.best = evaluation
             self.spent_evaluations += 1
+        if self.baseline and purpose in ("baseline", "repeat", "final_baseline"):
+            self.baselines.append(evaluation)
         self.spent_evaluations += purpose in ("edit", "combine")
 
     def _judge(self, event: ev.Judged) -> None:

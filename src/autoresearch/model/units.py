@@ -9,7 +9,7 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 def parse_duration(text: str) -> float:
     """Seconds in "90", "90s", "5m" or "1h30m"."""
-    text = text.strip().lower()
+    text = re.sub(r"(?<![a-z])(s)ec(?:ond)?s?|(m)in(?:ute)?s?|(h)(?:ou)?rs?", r"\1\2\3", text.strip().lower())
     if re.fullmatch(r"\d+(\.\d+)?", text):
         return float(text)
     if not re.fullmatch(f"({_PART})+", text):

@@ -3,16 +3,18 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from statistics import fmean
 
 from autoresearch.model.config import TUNER, Rung, Task
 from autoresearch.model.records import Measurement
-from autoresearch.model.state import Call, RunState
+from autoresearch.model.state import Call, Evaluation, RunState
 from autoresearch.model.text import count
 from autoresearch.model.units import format_duration
 
 RECENT = 40  # calls or evaluations to forecast from
 FIRST_RESERVATION_USD = 0.5  # for a call made before any cost has been seen
+FRUITLESS = 20  # proposals in a row that use no evaluation, and so might never reach a limit
 _CENT_DUST = 1e-9
 
 
@@ -45,9 +47,10 @@ class Allowance:
             return f"reached the target of {limits.target:g}"
         if limits.iterations is not None and len(state.iterations) >= limits.iterations:
             return f"reached the limit of {count(limits.iterations, 'iteration')}"
-        latest = [each.verdict.outcome for each in state.judged[-3:] if each.verdict]
-        if state.config.rungs == (TUNER,) and latest == ["no_change"] * 3:
+        if state.config.rungs == (TUNER,) and self._fruitless(3):
             return "the tuner has nothing left to try"
+        if limits.iterations is None and self._fruitless(FRUITLESS):
+            return f"{FRUITLESS} proposals in a row had nothing to run"
         if self.spare_evaluations < 1:
             return f"reached the limit of {limits.evaluations} evaluations"
         return self.forbids_call(rung, evaluations=1)
@@ -86,9 +89,13 @@ class Allowance:
         if not final:
             in_time = self.search_seconds >= self.evaluation_seconds
             return self.spare_evaluations >= 1 and in_time and self.spare_usd >= self.evaluation_usd - _CENT_DUST
-        in_time = self.seconds + self.evaluation_seconds <= (limits.time or math.inf)
         cost = self.state.cost_usd + (running + 1) * self.evaluation_usd
-        return in_time and (limits.cost is None or not self.evaluation_usd or cost <= limits.cost + _CENT_DUST)
+        return self.in_time and (limits.cost is None or not self.evaluation_usd or cost <= limits.cost + _CENT_DUST)
+
+    @property
+    def in_time(self) -> bool:
+        """Whether an evaluation that starts now should end within the time limit."""
+        return self.seconds + self.evaluation_seconds <= (self.state.config.limits.time or math.inf)
 
     @cached_property
     def spare_evaluations(self) -> float:
@@ -113,13 +120,16 @@ class Allowance:
 
     @cached_property
     def evaluation_seconds(self) -> float:
-        """How long one takes, with all its stages. Quick crashes say nothing about that."""
-        scored = [each for each in self.state.measured[-RECENT:] if each.value is not None][-5:]
-        return max((each.end.at - each.start.at for each in scored if each.end), default=0.0)
+        """How long one takes, with all its stages."""
+        walls = [each.end.at - each.start.at for each in self._scored if each.end]
+        if self._scored and self._scored[0] is self.state.baseline and (first := self._scored[0].result):
+            # The very first may have spent any time on downloads.
+            return max(walls[1:], default=walls[0] - max(0.0, first.seconds - self.state.config.task.budget))
+        return max(walls, default=0.0)
 
     @cached_property
     def evaluation_usd(self) -> float:
-        return max((each.end.cost_usd for each in self.state.measured[-5:] if each.end), default=0.0)
+        return max((each.end.cost_usd for each in (*self._scored, *self.state.measured[-5:]) if each.end), default=0.0)
 
     @cached_property
     def call_seconds(self) -> float:
@@ -133,8 +143,17 @@ class Allowance:
     @cached_property
     def _promised(self) -> int:
         """Evaluations that are running, or that an open iteration will need."""
-        unowned = sum(each.start.purpose == "combine" for each in self.state.running.values())
-        return len(self.state.open) + unowned
+        # A combination belongs to no iteration, and a mix that fails is run again alone.
+        return len(self.state.open) + sum(bool(each.start.switched) for each in self.state.running.values())
+
+    @cached_property
+    def _scored(self) -> list[Evaluation]:
+        """The latest evaluations with a value. Quick crashes say nothing about time or cost."""
+        return list(islice((each for each in reversed(self.state.measured) if each.value is not None), 5))[::-1]
+
+    def _fruitless(self, length: int) -> bool:
+        latest = self.state.judged[max(self.state.judged_before, len(self.state.judged) - length) :]
+        return len(latest) == length and not any(each.evaluations for each in latest)
 
     @property
     def _final_runs(self) -> int:

@@ -44,6 +44,7 @@ _DOUBTS = {
     r",\d": "has a comma, which may mark decimals or thousands; print it as 0.91 or 1234",
     r" ?/ ?\d": "is a fraction; print it as one number",
     r"[.:-]\d|-$|(?<=\d)[a-zA-Z]\d|(?<=0)x[a-fA-F]| ?(?:min|h) ?\d": "is not a plain number",
+    r"[eE]\u2212\d|[dD][-+]\d| ?[\u00d7x*] ?10": "has an exponent in another notation; print it as 1.5e-3",
     r"[mB]\b": "has a suffix with two meanings; print the plain number",
 }
 _DOUBT = re.compile("|".join(f"({doubt})" for doubt in _DOUBTS))

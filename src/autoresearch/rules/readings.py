@@ -8,10 +8,14 @@ from typing import Any, NamedTuple
 
 from autoresearch.rules.numbers import TIME_UNIT, VALUE_START, Unreadable, Value, read_value
 
-# A word that makes another quantity of the name after it: `best score` is not `score`, though `final score` is.
-_QUALIFIERS = (
-    *("best", "worst", "max", "min", "prev", "previous", "old", "initial", "baseline", "target", "expected"),
-    *("train", "training", "val", "valid", "validation", "dev", "eval", "test", "running", "avg", "average", "mean"),
+# A word before a name makes another quantity of it, so `best score` and `f1 score` are not `score`. These do not:
+_NEUTRAL = (
+    rf"final|last|current|the|with|and|got|done|metrics?|results?|debug|info|warn(?:ing)?|{TIME_UNIT}|[kmg]i?b"
+    r"|epochs?|steps?|iter(?:ation)?s?|(?!top|f\d)[a-z_-]+\d+"
+)
+_QUALIFIER = (
+    rf"(?<![^\s|(,;*\]:])(?:(?!(?:{_NEUTRAL}) )[^\W\d][\w-]{{0,40}}+|class \d++)"
+    r"|\[(?:train|training|val|valid|validation|eval|test)\]"
 )
 _UNIT = rf" ?[(\[](?:{TIME_UNIT}|%|[kmg]i?b)[)\]]"
 _SEPARATOR = r"(?: value)?[\"'*]{0,2}+[ \t]*+[:=]"
@@ -72,7 +76,7 @@ class Grammar:
         asked = "".join(f"{re.escape(name)}|" for name in sorted(names, key=len, reverse=True))
         self._pairs = re.compile(
             rf"(?:[\"'](?P<key>[^\"':=]{{1,80}}+)[\"']"
-            rf"|(?<![\w/@])(?<!\w[.-])(?:(?P<qualifier>{'|'.join(_QUALIFIERS)}) )??"
+            rf"|(?<![\w/@])(?<!\w[.-])(?:(?P<qualifier>{_QUALIFIER}) )??"
             rf"(?P<name>{asked}[^\W\d](?:[\w/@]|[.-](?=\w)){{0,80}}+)(?P<unit>{_UNIT})?)"
             rf"{_SEPARATOR}(?P<opens> *\{{)?|(?P<brace>[{{}}])",
             re.IGNORECASE,
@@ -97,6 +101,8 @@ class Grammar:
 def last_mention(name: str, *, qualified: bool) -> re.Pattern[str]:
     """Matches lower-case text up to the last place where `name` seems to get a value. It is quick on a flood."""
     literal = re.escape(name)
-    before = [r"[\w/@]", r"\w[.-]", *(() if qualified else (f"{word} " for word in _QUALIFIERS))]
-    whole = "".join(f"(?<!{text}{literal})" for text in before)
+    whole = rf"(?<![\w/@]{literal})(?<!\w[.-]{literal})"
+    if not qualified:
+        usual = "|".join(f"(?<={word} {literal})" for word in ("final", "metric", "info"))
+        whole += f"(?:(?<![a-z] {literal})|{usual})"
     return re.compile(rf"(?s:.*){literal}{whole}(?=(?:{_UNIT})?{_SEPARATOR}(?i:{VALUE_START}))")

@@ -12,6 +12,7 @@ from autoresearch.rules.numbers import Unreadable
 from autoresearch.rules.readings import Reading, read_object
 
 COST = "cost_usd"
+_LARGEST = 1e100  # beyond it a number stands for infinity, as the largest float often does, and cannot be squared
 _MOST_NAMES = 40
 _LONGEST_NAME = 100
 _PLAIN_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?%?")
@@ -44,6 +45,8 @@ class Tally:
         """`at` is in seconds. A reading from before the one that is held under its name is out of date."""
         for reading in readings:
             key, bare, value = reading.name.lower(), reading.bare.lower(), reading.value
+            if isinstance(value, float) and abs(value) > _LARGEST:
+                reading = reading._replace(value=(value := math.copysign(math.inf, value)))
             held = self._entries.get(key)
             if at < held.at if held else not self._make_room(key):
                 continue

@@ -16,7 +16,8 @@ import sys
 import threading
 import time
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,6 +35,16 @@ class Completed(NamedTuple):
     stdout: bytes
     stderr: bytes  # its last megabyte
     seconds: float
+
+
+@contextmanager
+def short_path(path: str) -> Iterator[str]:
+    """Another name for a socket's path, which may have about 100 bytes, however deep TMPDIR is."""
+    folder = os.open(Path(path).parent, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{folder}/{Path(path).name}" if sys.platform == "linux" else path
+    finally:
+        os.close(folder)
 
 
 def run(command: str, input: bytes = b"") -> Completed:
@@ -101,7 +112,8 @@ class _Child:
         if "AUTORESEARCH_HELPER" not in os.environ:
             raise RuntimeError("autoresearch_scorer works only under task.score. Try it with `autoresearch check`.")
         self._line = socket.socket(socket.AF_UNIX)
-        self._line.connect(os.environ["AUTORESEARCH_HELPER"])
+        with short_path(os.environ["AUTORESEARCH_HELPER"]) as address:
+            self._line.connect(address)
         (its_input, our_output), (our_input, its_output) = os.pipe(), os.pipe()
         request = _encode(argv)
         rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [its_input, its_output]))

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from autoresearch.model.config import Config
@@ -17,6 +18,7 @@ from autoresearch.store.trees import Trees
 from autoresearch.store.workspace import Workspace
 
 _HELPER = Path(__file__).parent / "autoresearch_scorer.py"
+_COPIED_BYTES = 256_000_000  # of loose input files, for each slot
 # Seconds for a stage other than `run`: a multiple of the baseline's time for it, or a flat bound if that is unknown.
 _LEAST_BOUND, _BASELINE_MULTIPLE, _FLAT_BOUND = 60.0, 10, 1800.0
 
@@ -31,6 +33,20 @@ class Rig:
     snapshot: Snapshot
     sandbox: Sandbox
     baseline_seconds: dict[str, float] = field(default_factory=dict)  # by stage
+
+    @cached_property
+    def loose_files(self) -> dict[str, Path]:
+        """Inputs that an evaluation gets its own copy of. A lone file, such as model.pt, is as often an old output."""
+        granted = {self.project / name for name in self.config.sandbox.write}
+        files = {name: self.project / name for name in self.snapshot.inputs}
+        sizes = {name: path.stat().st_size for name, path in files.items() if path.is_file() and not path.is_symlink()}
+        names = sorted(sizes, key=sizes.__getitem__)
+        fitting = (
+            name
+            for name, total in zip(names, accumulate(map(sizes.__getitem__, names)), strict=True)
+            if total <= _COPIED_BYTES
+        )
+        return {name: files[name] for name in fitting if files[name] not in granted}
 
     def bound(self, stage: str, job: Job) -> float:
         if stage == "run":
@@ -47,7 +63,8 @@ class Bench:
 
     @cached_property
     def edited(self) -> Workspace:
-        return self._workspace(self.rig.snapshot, "copy", self.rig.config.task.cache)
+        rig = self.rig
+        return self._workspace(rig.snapshot, "copy", rig.config.task.cache, rig.loose_files)
 
     @cached_property
     def original(self) -> Workspace:
@@ -55,7 +72,7 @@ class Bench:
         snapshot = self.rig.snapshot
         hidden = tuple(name for name in snapshot.hidden if not name.startswith("/"))
         shown = snapshot.model_copy(update={"inputs": tuple(dict.fromkeys(snapshot.inputs + hidden)), "hidden": ()})
-        return self._workspace(shown, "scorer", ())
+        return self._workspace(shown, "scorer", (), {})
 
     @cached_property
     def helper(self) -> Path:
@@ -82,9 +99,9 @@ class Bench:
         env["AUTORESEARCH_OUT"] = str(out)
         return Command(("/bin/sh", "-c", line), env, cores=self.slot.cores)
 
-    def _workspace(self, snapshot: Snapshot, name: str, cache: tuple[str, ...]) -> Workspace:
+    def _workspace(self, snapshot: Snapshot, name: str, cache: tuple[str, ...], copies: dict[str, Path]) -> Workspace:
         rig = self.rig
-        return Workspace(rig.trees, snapshot, self.folder / name, rig.sandbox.input_root(rig.project), cache)
+        return Workspace(rig.trees, snapshot, self.folder / name, rig.sandbox.input_root(rig.project), cache, copies)
 
 
 def granting(policy: Policy, *, read: tuple[Path, ...] = (), write: tuple[Path, ...] = ()) -> Policy:

@@ -34,6 +34,8 @@ def explain_block(output: str, policy: Policy) -> str | None:
             for name in _VARIABLE.findall(line):
                 if name in os.environ and not is_inherited(name, offline=True):
                     return f"Commands do not inherit {name}. To pass it on, add it to sandbox.env."
+    if "AF_UNIX path too long" in tail:
+        return "The temporary folder is too deep for a socket. Start the run with a shorter TMPDIR, such as /tmp."
     if re.search("DistNetworkError.*EPERM", tail):
         return "Under nono, processes cannot meet on loopback. Install bubblewrap, or set sandbox.network = true."
     if _NETWORK.search(tail) and not (policy.network or policy.trusted):
@@ -64,6 +66,12 @@ def _explain_path(named: str, line: str, policy: Policy) -> str | None:
         return None
     if denied and not exists and path.parent in (*policy.copy.parents, *policy.project.parents):
         return f"The sandbox cannot open {path.parent} itself. Use $TMPDIR, or a folder in it named in sandbox.write."
+    if denied and among(*policy.inputs):
+        name = path.relative_to(policy.project)
+        return (
+            f"{name} is a read-only input. If the task makes it, list it in task.outputs, and it starts empty. "
+            "In sandbox.write, edited code could change your own copy."
+        )
     if "read-only" in line.lower() or (denied and (readable or not exists)):
         return f"The sandbox does not let commands write to {path}. To allow it, add its folder to sandbox.write."
     if readable:

@@ -15,6 +15,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from autoresearch.runners.autoresearch_scorer import short_path
 from autoresearch.runners.logs import Ending
 from autoresearch.runners.policy import Sandbox
 from autoresearch.runners.stage import Stage
@@ -62,7 +63,7 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
                 reply = {"status": child.result().status, "seconds": child.result().seconds}
                 await loop.sock_sendall(line, json.dumps(reply).encode() + b"\n" + bytes(stderr))
 
-    with socket.create_server(address, family=socket.AF_UNIX) as listener:
+    with short_path(address) as short, socket.create_server(short, family=socket.AF_UNIX) as listener:
         listener.setblocking(False)
         tasks.append(asyncio.create_task(accept(listener)))
         try:

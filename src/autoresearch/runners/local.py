@@ -43,7 +43,7 @@ class LocalRunner:
         except OSError as error:
             place = f" ({os.fsdecode(error.filename)!r})" if error.filename else ""
             raise Fault(
-                f"This machine could not run an evaluation: {error.strerror}{place}. Fix it, then resume."
+                f"This machine could not run an evaluation: {error.strerror or error}{place}. Fix it, then resume."
             ) from error
 
     async def close(self) -> None:

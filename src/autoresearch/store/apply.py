@@ -5,13 +5,13 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from autoresearch.model.errors import UsageError
 from autoresearch.rules.merge import distance
-from autoresearch.rules.paths import listed, parents, printable
+from autoresearch.rules.paths import edit_matcher, listed, parents, printable
 from autoresearch.store.branch import apply_to_branch
 from autoresearch.store.files import EXECUTABLE, LINK, File, create_file, read_file, writing
 from autoresearch.store.folders import is_folder
@@ -50,9 +50,13 @@ def apply_to_folder(project: Path, trees: Trees, base: str, result: str) -> list
     return sorted(map(printable, plan))
 
 
-def reset_folder(project: Path, trees: Trees, current: str, result: str, backup: Path) -> list[str]:
-    """Turn the folder from `current` into `result`, first saving under `backup` each file that this replaces."""
-    plan = {path: new and trees.load(new) for path, _, new in trees.changes(current, result)}
+def reset_folder(
+    project: Path, trees: Trees, current: str, result: str, backup: Path, edit: Sequence[str]
+) -> list[str]:
+    """Turn the editable files from `current` into `result`, first saving under `backup` each that this replaces."""
+    plan = {
+        path: new and trees.load(new) for path, _, new in trees.changes(current, result) if edit_matcher(edit)(path)
+    }
     with writing(project):
         _check_room(project, plan)
         for path in plan:

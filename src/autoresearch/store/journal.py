@@ -47,10 +47,10 @@ def read_state(path: Path) -> RunState:
 
 def has_writer(path: Path) -> bool:
     with path.open("rb") as file:
-        return not _lock(file.fileno(), fcntl.LOCK_SH)
+        return not try_lock(file.fileno(), fcntl.LOCK_SH)
 
 
-def _lock(descriptor: int, kind: int) -> bool:
+def try_lock(descriptor: int, kind: int) -> bool:
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -101,7 +101,7 @@ class Journal:
 
     def _take_lock(self) -> None:
         for _ in range(20):  # a reader holds the lock for an instant, to see whether the run is alive
-            if _lock(self._file.fileno(), fcntl.LOCK_EX):
+            if try_lock(self._file.fileno(), fcntl.LOCK_EX):
                 return
             time.sleep(0.01)
         raise RunBusy(f"Another process is working on {self._path.parent.name}. End it with `autoresearch stop`.")

@@ -25,9 +25,10 @@ def read_settings(project: Path) -> dict[str, Any] | None:
 
 
 def read_brief(project: Path, task: Task) -> str:
-    path = project / task.brief
-    if path.is_file():
-        return _read_text(path)
+    named = project / task.brief
+    for path in (named, *(each for each in named.parent.glob("*") if each.name.lower() == named.name.lower())):
+        if path.is_file():
+            return _read_text(path)
     if task.brief != Task.model_fields["brief"].default:
         raise UsageError(f"task.brief names {task.brief}, and there is no such file.")
     return ""

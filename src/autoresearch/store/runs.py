@@ -1,14 +1,18 @@
 """Where runs live: `.autoresearch/runs/NAME` in the project."""
 
+import fcntl
 import re
+import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from autoresearch.model.errors import UsageError
 from autoresearch.model.state import RunState
-from autoresearch.store.journal import has_writer, read_state
+from autoresearch.store.journal import has_writer, read_state, try_lock
 
 HOME = ".autoresearch"
 
@@ -63,6 +67,21 @@ class RunFolder:
                 if name:
                     raise UsageError(f"There is a run named {name}. Resume it, or pick another name.") from None
                 number += 1
+
+    @classmethod
+    @contextmanager
+    def claim(cls, project: Path, name: str | None) -> Iterator[Self]:
+        """A new folder that no other process can take while it has no journal. If it never gets one, it goes."""
+        folder = cls.create(project, name)
+        with (folder.path / "start.lock").open("w") as lock:
+            if not try_lock(lock.fileno(), fcntl.LOCK_EX) or folder.journal.exists():
+                raise UsageError(f"Another process is starting a run named {folder.path.name}. Pick another name.")
+            try:
+                yield folder
+            finally:
+                Path(lock.name).unlink(missing_ok=True)
+                if not folder.journal.exists():
+                    shutil.rmtree(folder.path, ignore_errors=True)
 
     @classmethod
     def all(cls, project: Path) -> list[Self]:

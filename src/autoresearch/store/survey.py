@@ -77,12 +77,14 @@ class _Survey:
         self._hidden = set(hidden)
         self._builds = task.build is not None
         self._may_edit = paths.edit_matcher(task.edit)
-        self._is_cached = paths.matcher(task.cache)
+        self._is_written = paths.matcher((*task.cache, *task.outputs))
         self._metric_file = os.path.relpath(project / task.metric_file, project) if task.metric_file else ""
         self._named = paths.stems(task.edit)
         # The folders on the way to what is edited or written must be real folders in a copy, and never links.
         self._to_edits = {"", *self._named}.union(*map(paths.parents, self._named))
-        self._to_writes = set().union(*map(paths.parents, (*paths.stems(task.cache), self._metric_file)))
+        self._to_writes = set().union(
+            *map(paths.parents, (*paths.stems((*task.cache, *task.outputs)), self._metric_file))
+        )
         self._tracked: set[str] = set()  # files, and the folders that hold them
 
     def walk(self, folder: _Place) -> Found:
@@ -137,7 +139,7 @@ class _Survey:
         dataset = folder.dataset or paths.is_dataset(key)
         output = not dataset and (folder.output or paths.is_output(key) or path == self._metric_file.rpartition("/")[0])
         here = _Place(path, folder.ignores, ignored, output, dataset or (ignored and not output and not pinned))
-        written = self._is_cached(key) or (paths.is_product(key) and not dataset) or (ignored and output)
+        written = self._is_written(key) or (paths.is_product(key) and not dataset) or (ignored and output)
         if written and not pinned and not (folder.path in self._named and self._is_edit(folder, entry.name)):
             found.outputs += [path] if slash else []
         elif is_dir:

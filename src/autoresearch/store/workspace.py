@@ -1,9 +1,11 @@
 """A scratch copy of the project, moved from tree to tree by what differs."""
 
+import filecmp
 import os
+import shutil
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from autoresearch.model.records import Snapshot
@@ -21,8 +23,16 @@ _MAX_DEPTH = 40  # how far a new folder is searched, for an edit or for cached f
 
 class Workspace:
     def __init__(
-        self, trees: Trees, snapshot: Snapshot, folder: Path, input_root: Path, cache: Sequence[str] = ()
+        self,
+        trees: Trees,
+        snapshot: Snapshot,
+        folder: Path,
+        input_root: Path,
+        cache: Sequence[str] = (),
+        copies: Mapping[str, Path] | None = None,
     ) -> None:
+        """`copies` are inputs to copy, from these places, instead of linking to them."""
+        self._copies = copies or {}
         self.folder = folder
         self._trees = trees
         self._snapshot = snapshot
@@ -114,8 +124,13 @@ class Workspace:
                     prefixes.append(f"{path}/")
                 else:
                     strays.append(path)
-        intact -= {path for path in self._recent & intact if self._read(path) != self._wanted(path)}
+        intact -= {path for path in self._recent & intact if not self._is_as_wanted(path)}
         return stamps.keys() - intact, strays, missing
+
+    def _is_as_wanted(self, path: str) -> bool:
+        if path in self._copies:
+            return filecmp.cmp(self._copies[path], self.folder / path, shallow=False)
+        return self._read(path) == self._wanted(path)
 
     def _wanted(self, path: str) -> File:
         return self._trees.file(self._tree, path) or self._links[path]
@@ -130,6 +145,8 @@ class Workspace:
     def _write(self, path: str) -> os.stat_result:
         place, file = self.folder / path, self._wanted(path)
         remove(place)
+        if path in self._copies:
+            return Path(shutil.copy2(self._copies[path], place)).lstat()
         create_file(place, file)
         # The file system's own clock is coarse: by it, this file might be no newer than a binary built just before.
         # A binary that came with the project must look older than its sources, or no edit would ever be built.

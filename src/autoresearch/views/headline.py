@@ -138,6 +138,13 @@ def cautions(state: RunState) -> list[str]:
     final, lines = state.final, []
     if changed(state) and not final:
         lines.append("The best value is a search value, not measured afresh, so it is likely flattering.")
+    if (
+        state.status == "finished"
+        and not final
+        and state.config.search.final_runs
+        and not isinstance(state, ImportedRun)
+    ):
+        lines.append(_why_unmeasured(state))
     if final and final.note and _in_doubt(state, final):
         lines.append(sentence(final.note))
     if state.sandbox == "off":
@@ -145,6 +152,15 @@ def cautions(state: RunState) -> list[str]:
     if state.baseline and not state.config.task.score and not isinstance(state, ImportedRun):
         lines.append("There is no task.score command, so the edited code printed its own metric. Read the diff.")
     return lines
+
+
+def _why_unmeasured(state: RunState) -> str:
+    finals = [
+        each.result for each in state.measured if each.start.purpose == "final" and each.start.tree == state.best_tree
+    ]
+    if finals and finals[-1]:
+        return f"Every final run failed. {sentence(finals[-1].reason)}"
+    return "No time or money was left for the final runs. To get them, raise that limit and resume with --iterations 0."
 
 
 def next_steps(state: RunState) -> list[Step]:

@@ -98,7 +98,7 @@ def _opening(state: RunState, resumed: bool) -> list[Text]:
     task = state.config.task
     again = f", resumed after {count(len(state.judged), 'iteration')}" if resumed else ""
     lines = [Text.assemble((f"Run {state.name}", "bold"), f": {task.goal} {one_line(task.metric)}{again}")]
-    if state.sandbox == "off":
+    if not state.config.sandbox.enabled:
         lines.append(Text("The sandbox is off: edited code can do anything that you can.", "yellow"))
     return lines
 

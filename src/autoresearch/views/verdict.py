@@ -51,6 +51,8 @@ def _advice(state: RunState, iteration: Iteration, reset: str, stop: str) -> str
     if iteration.start.source == "tuner":
         moved = state.best is not iteration.parent
         return f"{reset} brings the new best into your folder." if moved else "Try another edit."
+    if iteration.verdict and iteration.verdict.outcome == "out_of_scope":
+        return "Undo the change that is out of scope, and try again."
     if iteration.tree == state.best_tree:
         return f"Your folder holds the best code. Build on it, or end with {stop}."
     return f"Mend this edit and try again, or go back to the best code with {reset}."

@@ -7,6 +7,7 @@ from autoresearch.runners.confine.launch import Launch
 from autoresearch.runners.confine.view import Access, View, accelerators, access_to, changes, parents, within
 from autoresearch.runners.policy import Policy
 
+_LONGEST_TEMP = 70  # bytes: data loaders make sockets two names below it, and a socket's path takes 107
 _BIND = {Access.READ: "--ro-bind", Access.WRITE: "--bind"}
 
 
@@ -20,6 +21,8 @@ def wrap(launch: Launch, policy: Policy, view: View, program: str, input_root: P
     loader = {name: value for name, value in launch.env.items() if name.startswith("LD_")}
     for name, value in loader.items():
         options += ["--setenv", name, value]
+    if len(os.fsencode(policy.temp)) > _LONGEST_TEMP and not view.rules["/"]:
+        options += ["--symlink", str(policy.temp), "/.tmp", "--setenv", "TMPDIR", "/.tmp"]
     options += _mounts(policy, view, os.path.realpath(input_root))
     return launch._replace(
         argv=(program, *options, "--chdir", launch.folder, "--", *launch.argv),
