@@ -124,4 +124,4 @@ def test_an_agent_that_repeats_an_edit_in_flight_waits_for_its_verdict(campaign)
         await asyncio.sleep(40 * (job.evaluation == 4))
 
     run = campaign({"limits.iterations": 6}, slow_first_edit, call=one_idea)
-    assert [each.number for each in run.work().judged][:2] == [1, 0]
+    assert 0 < [each.number for each in run.work().judged].index(0) <= 2

@@ -1,7 +1,9 @@
 """Whole runs in which the real Claude program talks to a scripted mock. No model is behind it."""
 
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -32,6 +34,24 @@ def test_an_overloaded_provider_is_waited_for_and_a_refused_key_stops_the_run_re
         models.steps[:] = [edit("task.sh", "1", "2")]
         project.cli("resume", **talking_to(models, project))
     assert project.outcomes() == ["keep"] * 2 and project.report()["cost_usd"] > 0
+
+
+def test_no_login_no_credit_and_a_usage_limit(project):
+    project.configure(agent=None, limits={"iterations": 1})
+    with MockModels(Refusal(400, "invalid_request_error", "Your credit balance is too low.")) as models:
+        options = talking_to(models, project)
+        assert "Add credit" in project.cli("run", status=1, **options)
+        key = project.env.pop("ANTHROPIC_API_KEY")
+        assert "ANTHROPIC_API_KEY" in project.cli("resume", status=1, **options)
+
+        project.env["CLAUDE_CODE_OAUTH_TOKEN"] = key
+        limit = {"status": "rejected", "reset": str(int(time.time()) + 3000), "representative-claim": "five_hour"}
+        headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+        models.steps[:] = [Refusal(429, "rate_limit_error", headers=headers)]
+        run = project.spawn("resume", **options)
+        until(lambda: project.events("noticed"))
+        project.cli("stop")
+        assert re.search("Waiting (49|50)m", finish(run)) and project.outcomes() == []
 
 
 def test_the_claude_program_does_not_outlive_a_killed_harness(project):

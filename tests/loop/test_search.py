@@ -215,7 +215,7 @@ def test_apply_merges_refuses_a_conflict_and_resets_only_what_a_run_may_edit(pro
     project.write("paper.tex", "finished")
     project.write("task.sh", "echo score: 7\necho more\n")
     before = project.files()
-    assert "task.sh" in project.cli("apply", status=1) and project.files() == before
+    assert "task.sh" in project.cli("apply", status=2) and project.files() == before
 
     project.write("task.sh", "echo score: 0\necho mine\n")
     project.cli("apply")
@@ -254,12 +254,19 @@ def test_a_missing_final_measurement_is_explained_and_check_foresees_it(project)
 
 def test_what_an_edit_prints_is_read_as_a_person_would_and_stays_text(project):
     hostile = r"<script>alert(1)</script> [red]x[/red] \033[2J"
-    prints = ["score: tensor(0.5)", r"score: 0.6\nf1 score: 0.9", "score: 0,7", "score: 1e308", f"{hostile} score: nan"]
+    prints = [
+        "score: tensor(0.5)",
+        r"score: 0.6\nf1 score: 0.9",
+        "score: 0,7",
+        "score: 1.0D-3",
+        "score: 1e308",
+        f"{hostile} score: nan",
+    ]
     project.agent(
         by_iteration(*(f"""printf %s "printf '{each}'" > task.sh; printf '=cmd() {hostile}' """ for each in prints))
     )
-    output = project.cli("run", "--iterations", 5) + project.cli("show", 4)
-    assert [each["value"] for each in project.report()["iterations"]] == [0.5, 0.6, None, None, None]
+    output = project.cli("run", "--iterations", 6) + project.cli("show", 5)
+    assert [each["value"] for each in project.report()["iterations"]] == [0.5, 0.6, *[None] * 4]
     assert "[red]x[/red]" in output and "\x1b" not in output + "".join(project.prompts()).replace(r"\033", "")
     project.cli("report", "-o", project.outside / "page.html")
     page = (project.outside / "page.html").read_text()

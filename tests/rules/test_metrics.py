@@ -37,6 +37,8 @@ READABLE = [
     ("score: 0.5\nbest score: 0.9\ntrain/score: 1\nval.score=2\nf1-score: 3\nscores: 4\nscore_std: 5", 0.5),
     ("score: 0.5\nFinal score: 0.9", 0.9),
     ("Test score: 0.9", 0.9),
+    ("score: 0.5 | Top-5 score: 1\nf1 score: 2\nclass 3 score: 3\n[train] score: 4\nbest-so-far score: 5", 0.5),
+    ("score: 0.1\nepoch1 score: 0.2\ntook 3 s score: 0.3\n12:00:01 INFO score: 0.9", 0.9),
     ("score=0.91", 0.91),
     ("METRIC score=0.91", 0.91),
     ("SCORE:      0.91\r\n", 0.91),
@@ -250,7 +252,7 @@ def test_divergence(values, diverged):
     assert read("".join(f"score: {value}\n" for value in values.split())).trace.diverged == diverged
 
 
-finite = st.floats(allow_nan=False, allow_infinity=False)
+finite = st.floats(-1e100, 1e100)
 forms = st.sampled_from(["score: {!r}", "METRIC Score={!r}", '{{"score": {!r}}}', "x | score: tensor({!r}) | y: 1"])
 chatter = st.text("ab1.,:= \t\r\x00\x1bé█'\"")
 

@@ -8,7 +8,7 @@ from autoresearch.model.records import FINAL_PURPOSES, Seeding
 from autoresearch.model.state import Evaluation, Iteration, RunState
 from autoresearch.rules.evidence import EvidenceRule
 from autoresearch.rules.greedy import GreedyRule
-from autoresearch.rules.keep import KeepRule, Trial
+from autoresearch.rules.keep import KeepRule, SortedEdits, Trial
 from autoresearch.rules.knobs import marked_knobs
 from autoresearch.rules.ladder import Turn
 from autoresearch.rules.seeding import is_code, seeding
@@ -102,7 +102,7 @@ class Findings:
         if start.purpose in FINAL_PURPOSES or (value is None and start.purpose in ("baseline", "repeat")):
             return None
         score = None if value is None else value * self._state.config.task.sign
-        return Trial(start.evaluation, frozenset(start.edits), score, start.iteration, start.parent)
+        return Trial(start.evaluation, SortedEdits(start.edits), score, start.iteration, start.parent)
 
 
 class _Build:

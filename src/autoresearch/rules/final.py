@@ -41,7 +41,7 @@ class _Samples:
         if spread == 0 and seeding != "none" and theirs < 2:  # a coarse metric may have tied by chance
             return False
         error = spread * math.sqrt(1 / ours + 1 / theirs)
-        return self.gain(sign) > _quantile(ours + theirs - 2, 1 - _FALSE_CLAIMS) * error
+        return self.gain(sign) > t_quantile(ours + theirs - 2, 1 - _FALSE_CLAIMS) * error
 
     def interval(self, seeding: Seeding) -> tuple[float, float] | tuple[None, None]:
         centre, runs = mean(self.result), len(self.result)
@@ -51,7 +51,7 @@ class _Samples:
             return None, None
         # Where the result tied by chance, the baseline's runs show the noise that it hides.
         deviation = math.sqrt(variance(self.result)) or self.spread or 0.0
-        half = _quantile(runs - 1, 0.975) * deviation / math.sqrt(runs)
+        half = t_quantile(runs - 1, 0.975) * deviation / math.sqrt(runs)
         return centre - half, centre + half
 
 
@@ -135,7 +135,7 @@ def _verdict(gain: float, established: bool, unmeasured: str) -> str:
     return "The gain is not established: these runs cannot tell it from noise."
 
 
-def _quantile(freedom: int, probability: float) -> float:
+def t_quantile(freedom: int, probability: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, probability))

@@ -39,7 +39,7 @@ class GreedyRule:
         self._scores[trial.evaluation], self._edits[trial.evaluation] = trial.score, trial.edits
         if self._best is None or trial.score > self._scores[self._best]:
             self._best = trial.evaluation
-            self._kept |= trial.edits
+            self._kept.update(trial.edits)
 
     def helps(self, edit: int) -> bool:
         return edit in self._kept
@@ -51,7 +51,7 @@ class GreedyRule:
         """A proposal always runs as it was made."""
 
     def combine(self, switch: Switch, last: bool) -> bool:
-        missing = self._winners.keys() - self._edits[self.best]
+        missing = set(self._winners).difference(self._edits[self.best])
         # Oldest first, since an edit may build on an earlier one.
         if [edit for edit in sorted(missing - self._suspects) if switch(edit)]:
             return True
@@ -60,7 +60,7 @@ class GreedyRule:
     def _blame(self, added: Edits) -> None:
         """A combination did not beat the tree that it was built from."""
         if len(added) > 1:
-            self._suspects |= added
+            self._suspects.update(added)
         else:
             for edit in added:
                 self._winners.pop(edit, None)

@@ -18,7 +18,7 @@ class History:
         self.disagreement: float | None = None
         self.stuck: set[int] = set()  # edits whose switching merged cleanly but broke the run
         self._scores: dict[Edits, float] = {}
-        self._suspects: dict[int, Edits] = {}  # by new edit: what was switched when it last failed
+        self._suspects: dict[int, frozenset[int]] = {}  # by new edit: what was switched when it last failed
         self._failures = 0
         self._gaps: deque[float] = deque(maxlen=RECENT)
 
@@ -52,10 +52,10 @@ class History:
                 elif gap := _gap(trial.score, parent.score):
                     self._gaps.append(gap)
 
-    def switched(self, trial: Trial) -> Edits:
+    def switched(self, trial: Trial) -> frozenset[int]:
         """The older edits in which a trial differs from its parent."""
         parent = self._parent(trial)
-        return (trial.edits ^ parent.edits) - {trial.new} if parent else frozenset()
+        return frozenset(trial.edits).symmetric_difference(parent.edits) - {trial.new} if parent else frozenset()
 
     def _parent(self, trial: Trial) -> Trial | None:
         return None if trial.parent is None else self.trials.get(trial.parent)

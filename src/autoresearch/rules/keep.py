@@ -1,14 +1,44 @@
 """What the engine asks of a keep rule. Rules see scores, for which higher is always better."""
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from autoresearch.model.records import Effect
 
-Edits = frozenset[int]
+Edits = Set[int]  # and hashable
 # Tries to turn an older edit on or off in the tree being built. On success the switch stays, so they add up.
 Switch = Callable[[int], bool]
+
+
+class SortedEdits(Set[int]):
+    """A sorted tuple seen as a set. A rule holds every trial's edits, and as frozensets they outweigh all else."""
+
+    __slots__ = ("_edits",)
+
+    def __init__(self, edits: tuple[int, ...]) -> None:
+        self._edits = edits
+
+    @classmethod
+    def _from_iterable(cls, edits: Iterable[Any]) -> frozenset[Any]:
+        return frozenset(edits)
+
+    def __contains__(self, edit: Any) -> bool:
+        at = bisect_left(self._edits, edit)
+        return self._edits[at : at + 1] == (edit,)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._edits)
+
+    def __len__(self) -> int:
+        return len(self._edits)
+
+    def __eq__(self, other: object) -> bool:
+        return self._edits == other._edits if isinstance(other, SortedEdits) else super().__eq__(other)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._edits))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """The append-only file of events that is the truth about a run."""
 
 import fcntl
+import gc
 import json
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -36,7 +39,23 @@ def read_events(path: Path) -> list[Event]:
 
 
 def read_state(path: Path) -> RunState:
-    events = read_events(path)
+    with _no_collection():
+        return _fold(path, read_events(path))
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Reading makes no garbage, and looking for some would double its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _fold(path: Path, events: list[Event]) -> RunState:
     if not events or not isinstance(events[0], RunStarted):
         raise UsageError(f"The run in {path.parent} ended before it began. Start one with `autoresearch run`.")
     state = RunState(events[0])

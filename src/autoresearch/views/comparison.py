@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from autoresearch.model.state import RunState
 from autoresearch.model.text import number, one_line
+from autoresearch.rules.final import t_quantile
 
 Basis = Literal["test", "final", "search"]
 
@@ -101,10 +102,8 @@ def _entry(runs: Sequence[RunState], basis: Basis) -> Entry:
     scores = [found for run in runs if (found := score(run, basis))]
     if len(scores) < 2:
         return Entry(name, runs, scores[0] if scores else None)
-    from scipy.special import stdtrit
-
     values = [each.value for each in scores]
-    margin = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
+    margin = t_quantile(len(values) - 1, 0.975) * stdev(values) / math.sqrt(len(values))
     return Entry(name, runs, Score(fmean(values), margin))
 
 
