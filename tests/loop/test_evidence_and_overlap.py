@@ -99,12 +99,13 @@ def test_overlap_proposes_during_an_evaluation_and_carries_the_edit_onto_the_new
 
 def test_a_proposal_that_conflicts_with_the_new_best_is_made_again(project):
     def agent(request):
-        value = request.iteration if request.iteration >= 4 else -1 - request.iteration
+        value = request.iteration if request.iteration >= 6 else -1 - request.iteration
         (request.folder / "task.sh").write_text(f"sleep 0.4; echo score: {value}\n")
+        return autoresearch.Reply("A new value", cost_usd=0.01)
 
-    run = search(project, slowly(agent, 0.15), 6, "sleep 0.4; echo score: 0", final_runs=0, postmortem=False)
-    assert [(call.start.iteration, call.redone) for call in run.state.calls[-2:]] == [(5, True), (5, False)]
-    assert (run.state.best.value, run.state.spent_evaluations) == (5, 7)
+    run = search(project, slowly(agent, 0.15), 8, "sleep 0.4; echo score: 0", final_runs=0, postmortem=False)
+    assert [(call.start.iteration, call.redone) for call in run.state.calls[-2:]] == [(7, True), (7, False)]
+    assert (run.state.best.value, run.state.spent_evaluations) == (7, 9)
 
 
 @pytest.mark.parametrize("keep", ["greedy", "evidence"])

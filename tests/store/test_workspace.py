@@ -29,8 +29,9 @@ DAMAGE = [
 ]
 
 
+@pytest.mark.parametrize("untouched", [False, True])
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_reset_undoes_whatever_a_task_did_and_follows_no_link(folder, damage):
+def test_reset_undoes_whatever_a_task_did_and_follows_no_link(folder, damage, untouched):
     write(folder.root, {"outside/util.py": "mine"})
     folder.snap(PROJECT)
     copy = folder.copy()
@@ -38,7 +39,7 @@ def test_reset_undoes_whatever_a_task_did_and_follows_no_link(folder, damage):
     subprocess.run(damage, shell=True, cwd=copy.folder, check=True)
     captured = copy.capture(["*"])
     assert "mine" not in dict(folder.trees.texts(captured)).values() or " ln ../" in damage
-    copy.reset(folder.base)
+    copy.reset(folder.base, untouched=untouched)
     assert contents(copy.folder) == clean
     assert (contents(folder.root / "outside"), contents(folder.project)) == (outside, project)
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -41,7 +41,7 @@ def start(
     from autoresearch.api.work import begin
 
     overrides = {**layers.preset(preset), **layers.flatten(settings or {})}
-    return Run(begin(Path(project).resolve(), name, overrides, agent, _listeners(on_event), manual, group))
+    return Run(*begin(Path(project).resolve(), name, overrides, agent, _listeners(on_event), manual, group))
 
 
 def resume(
@@ -55,9 +55,8 @@ def resume(
     """Go on after a stop or a crash, with any changes made to the config file since."""
     from autoresearch.api.work import go_on
 
-    loaded = load(run, project=project)
-    go_on(loaded.folder, settings or {}, agent, _listeners(on_event))
-    return loaded
+    folder = load(run, project=project).folder
+    return Run(folder, go_on(folder, settings or {}, agent, _listeners(on_event)))
 
 
 def load(run: str | Path | None = None, *, project: str | Path = ".") -> "Run":
@@ -81,8 +80,9 @@ def find_project(folder: str | Path) -> Path:
 
 
 class Run:
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, state: RunState | None = None) -> None:
         self.folder = folder
+        self._state = state
 
     def __repr__(self) -> str:
         return f"<Run {self.name}>"
@@ -91,10 +91,11 @@ class Run:
     def name(self) -> str:
         return self.folder.path.name
 
-    @cached_property
+    @property
     def state(self) -> RunState:
         """As it stood when first asked for, or after this object last changed it. `load` again for news."""
-        return self.folder.load()
+        self._state = self._state or self.folder.load()
+        return self._state
 
     def events(self) -> list[Event]:
         return read_events(self.folder.journal)
@@ -124,7 +125,7 @@ class Run:
         from autoresearch.api.steering import steer
 
         steer(self.folder, text)
-        self._forget()
+        self._state = None
 
     def stop(self, on_event: OnEvent | None = None) -> bool:
         """Ask a running search to end after its work in flight; or end a manual one, with the final measurement.
@@ -134,7 +135,7 @@ class Run:
         if has_writer(self.folder.journal):
             Inbox(self.folder.path).ask_to_stop()
             return False
-        self._forget()
+        self._state = None
         if self.state.start.manual and self.state.status != "finished":
             from autoresearch.api.manual import finish
 
@@ -184,7 +185,7 @@ class Run:
         return reset_folder(project, trees, current, state.best_tree, backup, state.config.task.edit), backup
 
     def _try(self, errand: "Errand", on_event: OnEvent | None) -> Iteration:
-        self._forget()
+        self._state = None
         if not self.state.start.manual:
             raise UsageError(
                 f"Run {self.name} has its own agent. To make the edits yourself: `autoresearch run --manual`."
@@ -200,11 +201,8 @@ class Run:
     def _run_errand(self, errand: "Errand", on_event: OnEvent | None) -> None:
         from autoresearch.api.work import go_on
 
-        self._forget()
-        go_on(self.folder, {}, None, _listeners(on_event), errand)
-
-    def _forget(self) -> None:
-        vars(self).pop("state", None)
+        self._state = None
+        self._state = go_on(self.folder, {}, None, _listeners(on_event), errand)
 
 
 def _listeners(on_event: OnEvent | None) -> list[OnEvent]:

@@ -25,7 +25,8 @@ from autoresearch.store.project import CONFIG, read_brief, read_settings
 from autoresearch.store.runs import RunFolder
 from autoresearch.store.snapshot import take_snapshot
 from autoresearch.store.trees import Trees
-from autoresearch.views.report import render
+from autoresearch.views.detail import Archive
+from autoresearch.views.pages import run_page_pieces
 
 # What to do with an open run, once whatever an earlier process left unfinished is done.
 Errand = Callable[[Executor, Lab], Awaitable[None]]
@@ -71,11 +72,11 @@ def begin(
     listeners: Sequence[Listener],
     manual: bool,
     group: str | None,
-) -> RunFolder:
+) -> tuple[RunFolder, RunState]:
     config, file = configure(project, overrides, own, manual)
     brief = read_brief(project, config.task)
 
-    async def work(brake: Brake) -> None:
+    async def work(brake: Brake) -> RunState:
         snapshot, knobs = await prepare(folder, config, manual)
         async with equip(
             folder, config, snapshot, manual=manual, spare_core=spares_core(config, manual), own=own
@@ -99,10 +100,10 @@ def begin(
                     if knobs:
                         executor.record(Noticed(text=knobs))
                     await executor.run()
+        return journal.state
 
     with RunFolder.claim(project, name) as folder:
-        run_to_end(work)
-    return folder
+        return folder, run_to_end(work)
 
 
 def go_on(
@@ -111,7 +112,7 @@ def go_on(
     own: OwnAgent | None,
     listeners: Sequence[Listener],
     errand: Errand | None = None,
-) -> None:
+) -> RunState:
     with closing(Journal(folder.journal)) as journal:
         state, overrides = journal.state, flatten(overrides)
         start, file = state.start, read_settings(folder.project)
@@ -136,6 +137,7 @@ def go_on(
                         await errand(executor, lab)
 
         run_to_end(work)
+    return state
 
 
 def _seed(config: Config, repeat: str | None) -> int:
@@ -159,8 +161,9 @@ def spares_core(config: Config, manual: bool) -> bool:
 def _listening(folder: RunFolder, config: Config, listeners: Sequence[Listener]) -> Iterator[list[Listener]]:
     def write_report(event: Event | Progress, state: RunState) -> None:
         if isinstance(event, RunEnded):
-            with suppress(OSError):  # on a full disk; `report` makes the same page later
-                folder.report.write_text(render(folder, state, "html"), encoding="utf-8")
+            # A full disk is no reason to fail here: `report` makes the same page later.
+            with suppress(OSError), folder.report.open("w", encoding="utf-8") as page:
+                page.writelines(run_page_pieces(Archive(folder, state)))
 
     listening = [write_report, *listeners]
     with ExitStack() as stack:

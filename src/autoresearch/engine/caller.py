@@ -35,7 +35,7 @@ class Caller:
         iteration, edit, trees = ask.iteration, self._state.config.task.edit, self._lab.trees
         tree = self._tree_for(ask)
         with self._desk() as desk:
-            desk.workspace.reset(tree)
+            desk.workspace.reset(tree, untouched=True)
             request, began = self._request(ask, desk, tree), time.monotonic()
             reply = await self._lab.agents[ask.rung.backend].call(request)
             seconds = time.monotonic() - began

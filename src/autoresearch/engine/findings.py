@@ -33,6 +33,7 @@ class Findings:
         self._helped: dict[int, bool] = {}
         # The planner asks the same things many times between two results.
         self.seeding = lru_cache(2)(partial(seeding_of, trees, state.config.task))
+        self._merge = lru_cache(16)(trees.merge)
         self._has_marks = lru_cache(1)(self._find_marks)
         self._combination = lru_cache(1)(self._find_combination)
 
@@ -66,7 +67,13 @@ class Findings:
     def carried(self, iteration: Iteration) -> str | None:
         """The best tree with this iteration's edit; None if they conflict."""
         assert iteration.tree
-        return self._trees.merge(iteration.parent.start.tree, self._state.best_tree, iteration.tree)
+        return self._merge(iteration.parent.start.tree, self._state.best_tree, iteration.tree)
+
+    def at_risk(self) -> bool:
+        """Whether a waiting proposal would have to be redone if a running edit were kept."""
+        running = [each.start.tree for each in self._state.running.values() if each.start.purpose == "edit"]
+        waiting = [each for each in self._state.open.values() if each.tree and not each.evaluations]
+        return any(not self._merge(each.parent.start.tree, tree, each.tree) for tree in running for each in waiting)
 
     def candidate(self, iteration: Iteration, mixed: bool) -> Candidate:
         """An iteration's tree; if mixed, with the older edits that the rule wants to test alongside it."""

@@ -82,7 +82,7 @@ class Planner:
         rung = self._rung_of(iteration)
         if self.stop or any(call.redone for call in iteration.calls) or self.allowance.forbids_call(rung):
             return False
-        return self.allowance.slots == 1 or rung == TUNER or affords_redo(self.allowance)
+        return rung == TUNER or affords_redo(self.allowance)
 
     def _combine(self) -> Evaluate | None:
         """Run winners together that have only run apart."""
@@ -124,7 +124,10 @@ class Planner:
         if not state.config.search.overlap:
             underway += sum(each.start.iteration is None for each in state.running.values())
         unproposed = sum(each.tree is None for each in state.open.values())
-        if underway >= allowance.slots + proposals_ahead(allowance) or unproposed >= allowance.slots:
+        ahead = proposals_ahead(allowance)
+        if ahead == allowance.slots == 1 and self.findings.at_risk():
+            ahead += 1  # something to run during the redo
+        if underway >= allowance.slots + ahead or unproposed >= allowance.slots:
             return None
         step, new_strategy = self._turn
         if self._tuner_due():

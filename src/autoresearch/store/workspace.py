@@ -53,15 +53,22 @@ class Workspace:
         self._recent: set[str] = set()  # stamped within the clock's tick, so a change might not show in the stamp
         self._dropped: set[str] = set()  # files of an earlier tree, and their folders: `cache` does not save these
         self._folders = self._needed_folders()
+        self._captured: set[str] | None = None  # what `capture` found changed, if it found nothing else
 
-    def reset(self, tree: str) -> None:
-        """Make the folder hold this tree, links to the inputs, empty outputs and the cache, and nothing else."""
-        self._aim_at(tree)
+    def reset(self, tree: str, *, untouched: bool = False) -> None:
+        """Make the folder hold this tree, links to the inputs, empty outputs and the cache, and nothing else.
+
+        `untouched` says that nothing has been here since `capture`, which may save looking at every file again.
+        """
+        captured, self._captured = self._captured if untouched else None, None
+        rewritten = self._aim_at(tree)
         with writing(self.folder):
             if not is_folder(self.folder):
                 remove(self.folder)
                 self.folder.mkdir(parents=True)
-            changed, strays, missing_folders = self._compare()
+            changed, strays, missing_folders = (
+                self._compare() if captured is None or rewritten is None else (captured | rewritten, [], set())
+            )
             for path in strays:
                 self._sweep(path)
             self._dropped.clear()
@@ -81,6 +88,7 @@ class Workspace:
         files: dict[str, File | None] = {}
         with writing(self.folder):
             changed, strays, missing_folders = self._compare()
+            self._captured = None if strays or missing_folders else changed
             for path in changed - self._links.keys():
                 if not additions.is_byproduct(path, self._wanted(path)):
                     reachable = not within(path, missing_folders)
@@ -91,7 +99,8 @@ class Workspace:
                 files |= self._new_files(path, additions)
         return self._trees.update(self._tree, files, files.__getitem__)
 
-    def _aim_at(self, tree: str) -> None:
+    def _aim_at(self, tree: str) -> set[str] | None:
+        """The paths that differ in the new tree; None if any is added or removed."""
         changes = list(self._trees.changes(self._tree, tree))
         for path, _, new in changes:
             self._recent.discard(path)
@@ -101,8 +110,10 @@ class Workspace:
                 del self._stamps[path]
                 self._dropped.update([path], parents(path))
         self._tree = tree
-        if not all(change.old and change.new for change in changes):
-            self._folders = self._needed_folders()
+        if all(change.old and change.new for change in changes):
+            return {change.path for change in changes}
+        self._folders = self._needed_folders()
+        return None
 
     def _needed_folders(self) -> set[str]:
         innermost = {path.rpartition("/")[0] for path in self._stamps}.union(self._blank) - {""}

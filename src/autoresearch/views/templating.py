@@ -1,6 +1,7 @@
 """The templates, and the styles and scripts that every page carries inside it."""
 
 from base64 import b64encode
+from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -27,6 +28,10 @@ def fill(template: str, **values: object) -> str:
 
 
 def fill_page(template: str, *, live: bool, **values: object) -> str:
+    return "".join(stream_page(template, live=live, **values))
+
+
+def stream_page(template: str, *, live: bool, **values: object) -> Iterator[str]:
     """A page may run and style itself only with our own files, named by hash, and only a live one may fetch."""
     style, scripts = _static("page.css"), [*map(_static, _SCRIPTS)]
     policy = [
@@ -38,7 +43,8 @@ def fill_page(template: str, *, live: bool, **values: object) -> str:
         f"script-src {' '.join(map(_hash, scripts))}",
         *["connect-src 'self'"] * live,
     ]
-    return fill(template, live=live, style=style, scripts=scripts, policy=Markup("; ".join(policy)), **values)
+    frame = {"live": live, "style": style, "scripts": scripts, "policy": Markup("; ".join(policy))}
+    return _TEMPLATES.get_template(template).generate(frame | values)
 
 
 @cache
