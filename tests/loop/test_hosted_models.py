@@ -8,15 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from support.fashion import TO_A_CNN
 from support.mock_models import Answer, MockModels, Refusal, edit
 from support.project import finish, until
-
-CNN = """nn.Sequential(
-    nn.Conv2d(1, 16, 5, stride=2, padding=2), nn.BatchNorm2d(16), nn.ReLU(),
-    nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.BatchNorm2d(32), nn.ReLU(),
-    nn.Flatten(), nn.Linear(32 * 7 * 7, 10),
-)"""
-LINEAR = "nn.Sequential(nn.Flatten(), nn.Linear(28 * 28, 10))"
 
 
 def talking_to(models, project):
@@ -67,13 +61,14 @@ def test_the_claude_program_does_not_outlive_a_killed_harness(project):
 @pytest.mark.skipif(not Path("/usr/share/datasets/fashion-mnist").is_dir(), reason="needs dataset-fashion-mnist")
 def test_fashion_mnist_goes_from_a_linear_model_to_a_cnn_on_the_real_data(project):
     project.path /= "fashion"
+    project.env["OMP_NUM_THREADS"] = "1"  # other tests are using the other cores
     subprocess.run(
         [sys.executable, "-m", "autoresearch", "init", project.path, "--example", "fashion-mnist"], check=True
     )
     settings = ["task.budget=6s", "task.timeout=2m", "search.keep=greedy", "search.final_runs=0"]
-    with MockModels(edit("train.py", LINEAR, CNN, "Two convolutions")) as models:
+    with MockModels(TO_A_CNN) as models:
         project.cli("run", "--iterations", 1, *(f"--set={each}" for each in settings), **talking_to(models, project))
     report = project.report()
-    # Six seconds on a busy machine promise little; `benchmarks.fashion_mnist` gives the CNN a real budget.
+    # Six seconds on a busy machine promise little; `benchmarks.installed` gives the CNN a real budget.
     assert project.outcomes() == ["keep"] and report["best"]["value"] > report["baseline"] > 0.6
     assert project.load().state.calls[0].end.tools == {"edit": 1}

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from autoresearch.model.records import Measurement
+from autoresearch.model.records import Effect, Measurement
 from autoresearch.rules.evidence import EvidenceRule
-from autoresearch.rules.final import in_doubt, summarize
+from autoresearch.rules.final import in_doubt, summarize, widen
 from autoresearch.rules.greedy import GreedyRule
 from benchmarks.final_interval import NOISES, OneGain, finish
 
@@ -106,3 +106,10 @@ def test_pure_noise_is_rarely_called_a_gain_and_is_covered(rule):
     finals = [finish(rule(0), world, evaluations=8)[0] for world in worlds]
     assert np.mean([final.established for final in finals]) <= 0.05
     assert np.mean([final.low <= 0 <= final.high for final in finals]) >= 0.9
+
+
+def test_effects_are_widened_when_the_result_is_far_noisier_than_the_search_knew():
+    effects = {0: Effect(mean=20, sd=0.2), 1: Effect(mean=640, sd=0.2)}
+    widened = widen(effects, 0.01, [Measurement(value=value) for value in (700, 750, 800)])
+    assert [(each.mean, round(each.sd)) for each in widened.values()] == [(20, 2), (640, 50)]
+    assert widen(effects, 30, [Measurement(value=value) for value in (700, 750, 800)]) == effects

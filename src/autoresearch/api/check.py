@@ -11,7 +11,7 @@ from typing import Literal
 from autoresearch.agents.base import Request
 from autoresearch.api.background import Brake, run_to_end
 from autoresearch.api.equipment import equip
-from autoresearch.api.work import configure, prepare, spares_core
+from autoresearch.api.preparing import configure, prepare, spares_core
 from autoresearch.engine.desk import Desk
 from autoresearch.engine.executor import baseline_failure
 from autoresearch.engine.findings import seeding_of

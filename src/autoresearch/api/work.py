@@ -1,67 +1,28 @@
 """One process's work on a run: from taking its journal to letting it go."""
 
 import random
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from autoresearch.api.background import Brake, run_to_end
 from autoresearch.api.equipment import OwnAgent, check_agents, equip
-from autoresearch.api.extras import require_extra
+from autoresearch.api.listeners import listening_to
+from autoresearch.api.preparing import configure, prepare, spares_core
 from autoresearch.engine.executor import Executor
 from autoresearch.engine.lab import Lab, Listener
-from autoresearch.model.config import TUNER, Config, Limits
-from autoresearch.model.errors import UsageError
-from autoresearch.model.events import Event, Noticed, Progress, Resumed, RunEnded, RunStarted
-from autoresearch.model.records import Snapshot
-from autoresearch.model.settings import Settings, flatten, resolve, revise
+from autoresearch.model.config import Config, Limits
+from autoresearch.model.events import Noticed, Resumed, RunStarted
+from autoresearch.model.settings import Settings, flatten, revise
 from autoresearch.model.state import RunState
-from autoresearch.rules.knobs import find_knobs
-from autoresearch.runners.setup import run_setup
 from autoresearch.store.inbox import Inbox
 from autoresearch.store.journal import Journal
-from autoresearch.store.project import CONFIG, read_brief, read_settings
+from autoresearch.store.project import read_brief, read_settings
 from autoresearch.store.runs import RunFolder
-from autoresearch.store.snapshot import take_snapshot
-from autoresearch.store.trees import Trees
-from autoresearch.views.detail import Archive
-from autoresearch.views.pages import run_page_pieces
 
 # What to do with an open run, once whatever an earlier process left unfinished is done.
 Errand = Callable[[Executor, Lab], Awaitable[None]]
-
-
-def configure(project: Path, overrides: Settings, own: OwnAgent | None, manual: bool) -> tuple[Config, Settings]:
-    """A new run's config, and the part of it that is in the file."""
-    file, overrides = read_settings(project), flatten(overrides)
-    if file is None and not any(key.startswith("task.") for key in overrides):
-        if above := next((folder for folder in project.parents if (folder / CONFIG).is_file()), None):
-            raise UsageError(f"There is no {CONFIG} here, but there is one in {above}. Start the run from there.")
-        raise UsageError(
-            f"There is no {CONFIG} in {project}. Write one with `autoresearch init`, "
-            "or pass --command, --edit, --metric and --goal."
-        )
-    config = resolve(file or {}, overrides, {"agent.backend": "custom"} if own else {})
-    if not manual:
-        check_agents(config, own, cap_is_set="cost" in config.limits.model_fields_set)
-    return config, file or {}
-
-
-async def prepare(folder: RunFolder, config: Config, manual: bool) -> tuple[Snapshot, str | None]:
-    """Set the task up and take its snapshot. Also says which values the tuner will turn, if it is on the ladder."""
-    if config.task.setup:
-        await run_setup(config.task.setup, folder.project)
-    trees = Trees(folder.trees)
-    snapshot = take_snapshot(folder.project, config.task, trees, config.sandbox.read)
-    if manual or TUNER not in config.rungs:
-        return snapshot, None
-    knobs = find_knobs(trees.editable(snapshot.tree, config.task.edit))
-    if not knobs:
-        raise UsageError(
-            "The tuner finds nothing to turn. Mark values with a comment such as `# tune: 1e-4..1e-1 log`."
-        )
-    return snapshot, "\n".join(["The tuner will turn:", *(f"  {knob}" for knob in knobs)])
 
 
 def begin(
@@ -81,7 +42,7 @@ def begin(
         async with equip(
             folder, config, snapshot, manual=manual, spare_core=spares_core(config, manual), own=own
         ) as lab:
-            with _listening(folder, config, listeners) as listening:
+            with listening_to(folder, config, listeners) as listening:
                 start = RunStarted(
                     name=folder.path.name,
                     config=config,
@@ -128,7 +89,7 @@ def go_on(
             async with equip(
                 folder, config, start.snapshot, manual=start.manual, spare_core=spare_core, own=own
             ) as lab:
-                with _listening(folder, config, listeners) as listening:
+                with listening_to(folder, config, listeners) as listening:
                     journal.append(resumed := Resumed(config=config, file=file, sandbox=lab.confinement))
                     executor = _executor(folder, journal, lab, listening, brake)
                     executor.tell(resumed)
@@ -150,30 +111,3 @@ def _executor(folder: RunFolder, journal: Journal, lab: Lab, listeners: Sequence
     executor = Executor(folder, journal, lab, listeners)
     brake.gently = partial(executor.wind_down, "interrupted", "you pressed Ctrl-C (a second one stops at once)")
     return executor
-
-
-def spares_core(config: Config, manual: bool) -> bool:
-    """Whether agents will work while an evaluation is being timed."""
-    return not manual and config.rungs != (TUNER,) and (config.search.overlap or config.search.jobs > 1)
-
-
-@contextmanager
-def _listening(folder: RunFolder, config: Config, listeners: Sequence[Listener]) -> Iterator[list[Listener]]:
-    def write_report(event: Event | Progress, state: RunState) -> None:
-        if isinstance(event, RunEnded):
-            # A full disk is no reason to fail here: `report` makes the same page later.
-            with suppress(OSError), folder.report.open("w", encoding="utf-8") as page:
-                page.writelines(run_page_pieces(Archive(folder, state)))
-
-    listening = [write_report, *listeners]
-    with ExitStack() as stack:
-        if config.notify.mlflow:
-            require_extra("mlflow", "mlflow")
-            from autoresearch.views.tracking import MlflowLog
-
-            listening.append(MlflowLog(config.notify.mlflow))
-        if config.notify.command:
-            from autoresearch.views.hook import Hook
-
-            listening.append(stack.enter_context(closing(Hook(config.notify.command, folder))))
-        yield listening

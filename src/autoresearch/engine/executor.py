@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import random
 import time
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from autoresearch.engine.final_runs import ending
 from autoresearch.engine.findings import Findings
 from autoresearch.engine.lab import Lab, Listener
 from autoresearch.engine.planner import Planner
+from autoresearch.engine.starts import call_start, evaluation_start, iteration_start
 from autoresearch.engine.verdicts import new_best, verdict
 from autoresearch.model import events as ev
 from autoresearch.model.errors import AutoresearchError, Fault, TransientFault, UsageError
@@ -72,11 +72,13 @@ class Executor:
         state = self.state
         match action:
             case do.Open():
-                self._open(action)
+                self.record(iteration_start(action, state))
             case do.Ask():
-                self._start_call(action)
+                self.record(call := call_start(action, state))
+                self._spawn(self._call(call, action))
             case do.Evaluate():
-                self._start_evaluation(action)
+                self.record(evaluation := evaluation_start(action, state, self._lab.slots))
+                self._spawn(self._evaluate(evaluation))
             case do.Carry(iteration, tree):
                 self.record(ev.Rebased(iteration=iteration.number, parent=state.best_number, tree=tree))
             case do.Judge():
@@ -119,34 +121,6 @@ class Executor:
         )
         return planner.next_action()
 
-    def _open(self, action: do.Open) -> None:
-        rung = self.state.rung(action.step, action.source)
-        self.record(
-            ev.IterationStarted(
-                iteration=len(self.state.iterations),
-                source=action.source,
-                step=action.step,
-                model=rung.model,
-                effort=rung.effort,
-                parent=self.state.best_number,
-                new_strategy=action.new_strategy,
-            )
-        )
-
-    def _start_call(self, ask: do.Ask) -> None:
-        start = ev.CallStarted(
-            call=len(self.state.calls),
-            role=ask.role,
-            iteration=ask.iteration.number,
-            step=ask.step,
-            model=ask.rung.model,
-            effort=ask.rung.effort,
-            reserved_usd=ask.grant.reserved_usd,
-            max_cost_usd=ask.grant.max_cost_usd,
-        )
-        self.record(start)
-        self._spawn(self._call(start, ask))
-
     async def _call(self, start: ev.CallStarted, ask: do.Ask) -> None:
         try:
             finished = await self._caller.call(start.call, ask)
@@ -166,23 +140,6 @@ class Executor:
         else:
             self._provider.succeeded()
             self.record(finished)
-
-    def _start_evaluation(self, action: do.Evaluate) -> None:
-        state, number, iteration = self.state, len(self.state.evaluations), action.iteration
-        parent = iteration.parent if iteration else state.best if action.purpose == "combine" else None
-        start = ev.EvaluationStarted(
-            evaluation=number,
-            purpose=action.purpose,
-            iteration=iteration.number if iteration else None,
-            tree=action.candidate.tree,
-            edits=action.candidate.edits,
-            parent=parent.start.evaluation if parent else None,
-            switched=action.candidate.switched,
-            seed=random.Random(f"{state.start.seed} {number}").randrange(2**31),
-            slot=min(set(range(self._lab.slots)) - {each.start.slot for each in state.running.values()}),
-        )
-        self.record(start)
-        self._spawn(self._evaluate(start))
 
     async def _evaluate(self, start: ev.EvaluationStarted) -> None:
         task, baseline = self.state.config.task, self.state.baseline

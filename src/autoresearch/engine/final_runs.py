@@ -7,7 +7,7 @@ from autoresearch.engine.findings import Findings
 from autoresearch.model.events import RunEnded
 from autoresearch.model.records import Measurement, Purpose
 from autoresearch.model.state import Evaluation, RunState
-from autoresearch.rules.final import in_doubt, summarize
+from autoresearch.rules.final import in_doubt, summarize, widen
 from autoresearch.rules.limits import Allowance
 
 
@@ -32,7 +32,13 @@ def ending(action: EndRun, state: RunState, findings: Findings) -> RunEnded:
         seeding = findings.seeding(state.best_tree)
         final = summarize(state.config.task.sign, result, _baselines(state), seeding, _unchanged(state))
     effects = {edit: effect for edit in state.best.start.edits if (effect := rule.effect(edit))}
-    return RunEnded(status=action.status, reason=action.reason, final=final, noise=rule.noise, effects=effects)
+    return RunEnded(
+        status=action.status,
+        reason=action.reason,
+        final=final,
+        noise=rule.noise,
+        effects=widen(effects, rule.noise, result),
+    )
 
 
 def _wants_baseline(state: RunState, findings: Findings, baselines: int) -> bool:

@@ -1,11 +1,12 @@
 """The final measurement: the result on fresh seeds, its interval, and whether the gain is beyond doubt."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import mean, variance
+from itertools import accumulate
+from statistics import mean, stdev, variance
 
-from autoresearch.model.records import Final, Measurement, Seeding
+from autoresearch.model.records import Effect, Final, Measurement, Seeding
 
 # The gain is tested again after each extra baseline run, so four looks share the 5% of false claims.
 _FALSE_CLAIMS = 0.05 / 4
@@ -104,6 +105,20 @@ def summarize(
         established=established,
         note=" ".join(notes),
     )
+
+
+def widen(effects: Mapping[int, Effect], noise: float | None, result: Sequence[Measurement]) -> dict[int, Effect]:
+    """The search's estimates, allowing for final runs that vary far more than it had seen, as a speed-up's do.
+
+    That noise came with the gains, so each edit gets the share of it that had been gained by then.
+    """
+    values, gains = _values(result)[0], [max(0.0, effects[edit].mean) for edit in sorted(effects)]
+    if len(values) < 2 or stdev(values) <= 2 * (noise or 0.0) or not any(gains):
+        return dict(effects)
+    return {
+        edit: Effect(mean=effects[edit].mean, sd=math.hypot(effects[edit].sd, stdev(values) * gained / sum(gains)))
+        for edit, gained in zip(sorted(effects), accumulate(gains), strict=True)
+    }
 
 
 def _values(runs: Sequence[Measurement]) -> tuple[list[float], list[float]]:
