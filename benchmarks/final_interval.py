@@ -53,7 +53,7 @@ def finish(rule: KeepRule, world: OneGain, evaluations: int = EVALUATIONS) -> tu
     for _ in range(FINAL_RUNS):
         result.append(Measurement(value=world.run(best)))
         while best and extra < len(result) and in_doubt(1, result, baseline, "ours"):
-            baseline.append(Measurement(value=world.run(Edits())))
+            baseline.append(Measurement(value=world.run(frozenset())))
             extra += 1
     final = summarize(1, result, baseline, "ours", unchanged=not best)
     assert final

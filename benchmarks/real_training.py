@@ -60,7 +60,7 @@ class Training:
     def __init__(self, data: Data, steps: int, order: int) -> None:
         self._data, self._steps, self._order = data, steps, order
         self._names = random.Random(order).sample(list(BANK), len(BANK))
-        self._scripts = {Edits(): SCRIPT}
+        self._scripts = {frozenset(): SCRIPT}
         self._edits: dict[int, tuple[str, str]] = {}  # the script before and after
         self._reruns = 0  # since the last proposal, so that both rules train an edit on the same seed
 
@@ -123,7 +123,7 @@ def main() -> None:
     print("| steps | orders | baseline | greedy | evidence | difference, in points | evidence ahead, behind |")
     print("|---|---|---|---|---|---|---|")
     print(
-        f"| {steps} | {orders} | {Training(data, steps, 0).test(Edits()):.2f}% | {greedy.mean():.2f}% "
+        f"| {steps} | {orders} | {Training(data, steps, 0).test(frozenset()):.2f}% | {greedy.mean():.2f}% "
         f"| {evidence.mean():.2f}% | {np.mean(evidence - greedy):+.2f} ({low:+.2f} to {high:+.2f}) "
         f"| {np.sum(evidence > greedy)}, {np.sum(evidence < greedy)} |"
     )

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from autoresearch.runners.autoresearch_scorer import short_path
 from autoresearch.runners.logs import Ending
-from autoresearch.runners.policy import Sandbox
+from autoresearch.runners.policy import Exit, Sandbox
 from autoresearch.runners.stage import Stage
 
 _STDERR_BYTES = 1 << 20
@@ -37,6 +37,7 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
     policy = replace(run.policy, read=(*run.policy.read, helper, out), write=writable)
     loop = asyncio.get_running_loop()
     tasks: list[asyncio.Task[None]] = []
+    children: list[asyncio.Task[Exit]] = []
 
     async def accept(listener: socket.socket) -> None:
         while True:
@@ -52,6 +53,7 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
                 command = replace(run.command, argv=tuple(argv), timeout=math.inf, stdin=stdin, stdout=stdout)
                 stderr = Ending(_STDERR_BYTES)
                 child = asyncio.ensure_future(sandbox.run(command, policy, lambda _, data: stderr.add(data)))
+                children.append(child)
                 hang_up = asyncio.ensure_future(_readable(line))
                 try:
                     await asyncio.wait([child, hang_up], return_when=asyncio.FIRST_COMPLETED)
@@ -71,7 +73,7 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
         finally:
             for task in tasks:
                 task.cancel()
-            await asyncio.wait(tasks)
+            await asyncio.wait([*tasks, *children])  # an answer may be cancelled while its child is still dying
             for task in tasks:
                 if not task.cancelled():
                     task.result()  # a fault in starting a child is the machine's, whatever the scorer made of it
