@@ -61,6 +61,11 @@ def test_a_combination_lost_to_a_kill_runs_again(campaign):
     assert run.work().best.value >= state.best.value
 
 
+def test_the_final_runs_fit_inside_the_time_limit(campaign):
+    state = campaign({"limits.time": 20, "limits.iterations": "none"}).work()
+    assert "time limit" in state.reason and state.judged and state.final.runs == 3 and state.seconds <= 20
+
+
 def test_downloads_in_the_first_run_do_not_eat_the_time_limit(campaign):
     async def download(job):
         await asyncio.sleep(660 if job.first_run else 10)

@@ -106,16 +106,6 @@ def test_the_first_limit_reached_ends_the_search(project, limits, iterations):
     assert project.report()["status"] == "finished"
 
 
-def test_the_final_runs_fit_inside_the_time_limit(project):
-    project.configure(
-        task={"run": "sleep 0.3; sh task.sh"}, limits={"iterations": "none", "time": 5}, search={"final_runs": 2}
-    )
-    project.cli("run")
-    assert project.report()["final"]["runs"] == 2
-    assert "time limit" in project.events("search_ended")[0]["reason"]
-    assert project.events("evaluation_started")[-1]["at"] < project.events("run_started")[0]["at"] + 5
-
-
 def test_only_the_final_runs_see_the_test_split_and_no_prompt_does(project):
     project.write("labels/val", "100")
     project.write("labels/test", "7770")
