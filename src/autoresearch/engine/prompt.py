@@ -1,6 +1,5 @@
 """What an agent is told. Every part has a bound, so a prompt is as long at iteration 2,000 as at 100."""
 
-import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from autoresearch.model.config import Task
 from autoresearch.model.errors import UsageError
 from autoresearch.model.records import Curve, Measurement, Role
 from autoresearch.model.state import Iteration, RunState
-from autoresearch.model.text import number, one_line, plain, shorten, signed, title
+from autoresearch.model.text import fenced, number, one_line, plain, shorten, signed, title
 from autoresearch.model.units import format_duration
 from autoresearch.store.trees import Trees
 
@@ -39,11 +38,11 @@ class Prompter:
         )
         self._templates.filters.update(
             duration=format_duration,
-            fenced=_fenced,
+            fenced=fenced,
             headline=self._headline,
             line=one_line,
             number=number,
-            quoted=lambda text, limit: _fenced(plain(shorten(text, limit)).strip()),
+            quoted=lambda text, limit: fenced(plain(shorten(text, limit)).strip()),
             readings=partial(_readings, state.config.task),
             title=title,
         )
@@ -119,12 +118,6 @@ def _fitting(files: Mapping[str, str]) -> dict[str, str]:
         if room >= 0:
             chosen.add(path)
     return {path: text for path, text in files.items() if path in chosen}
-
-
-def _fenced(text: str) -> str:
-    """In a fence that nothing in the text can close."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}\n{text.removesuffix(chr(10))}\n{fence}"
 
 
 def _readings(task: Task, result: Measurement) -> str:

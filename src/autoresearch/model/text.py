@@ -38,6 +38,12 @@ def shorten(text: str, limit: int) -> str:
     return f"{text[: limit // 2]}\n[{len(text) - limit:,} characters left out]\n{text[-(limit // 2) :]}"
 
 
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return "\n".join([fence + language, text.removesuffix("\n"), fence])
+
+
 def sentence(text: str) -> str:
     text = one_line(text, 1000)
     first = text[:1] if re.match(r"\w+\.\w", text) else text[:1].upper()  # a setting's or a file's name keeps its case

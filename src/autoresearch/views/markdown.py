@@ -2,7 +2,7 @@
 
 import re
 
-from autoresearch.model.text import sentence
+from autoresearch.model.text import fenced, sentence
 from autoresearch.views import tables
 from autoresearch.views.detail import Archive
 from autoresearch.views.headline import cautions, effort, evidence, headline, next_steps, standing
@@ -20,8 +20,9 @@ def run_markdown(archive: Archive) -> str:
         f"**{escape(str(headline(state)))}**",
         escape(f"{sentence(standing(state))} Goal: {state.config.task.goal}. {effort(state)}."),
         "\n".join(f"- {escape(line)}" for line in evidence(state) + cautions(state)),
-        fenced("\n".join(f"{step.command}  # {step.purpose}" for step in next_steps(state)), "sh"),
     ]
+    if steps := next_steps(state):
+        blocks.append(fenced("\n".join(f"{step.command}  # {step.purpose}" for step in steps), "sh"))
     listed = [tables.mattered(state), tables.iterations(state, state.iterations)]
     blocks += [table_markdown(table) for table in (*listed, *tables.spending(state), *tables.decisions(state))]
     if diff := archive.whole_diff(_DIFF_CHARACTERS):
@@ -44,9 +45,3 @@ def table_markdown(table: Table) -> str:
 
 def escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text.replace("&", "&amp;").replace("<", "&lt;"))
-
-
-def fenced(text: str, language: str) -> str:
-    """A code block that nothing in the text can close."""
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return text and f"{fence}{language}\n{text}\n{fence}"
