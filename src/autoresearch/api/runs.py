@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from autoresearch.model import settings as layers
 from autoresearch.model.errors import UsageError
@@ -13,14 +13,15 @@ from autoresearch.model.settings import Settings
 from autoresearch.model.state import Iteration, RunState
 from autoresearch.store.inbox import Inbox
 from autoresearch.store.journal import has_writer, read_events
+from autoresearch.store.project import CONFIG
 from autoresearch.store.runs import HOME, RunFolder
 
 if TYPE_CHECKING:
     from autoresearch.api.equipment import OwnAgent
     from autoresearch.api.work import Errand
+    from autoresearch.views.report import Format
 
 OnEvent = Callable[[Event | Progress, RunState], None]
-Format = Literal["md", "html", "json", "tsv", "svg"]
 
 
 def start(
@@ -73,9 +74,7 @@ def load_group(name: str, *, project: str | Path = ".") -> list["Run"]:
 def find_project(folder: str | Path) -> Path:
     """The folder itself, or the nearest one above it that has runs."""
     folder = Path(folder).resolve()
-    marked = (
-        each for each in (folder, *folder.parents) if (each / HOME).is_dir() or (each / "autoresearch.toml").is_file()
-    )
+    marked = (each for each in (folder, *folder.parents) if (each / HOME).is_dir() or (each / CONFIG).is_file())
     return next(marked, folder)
 
 
@@ -106,7 +105,7 @@ class Run:
 
         return summary(self.state)
 
-    def report(self, format: Format = "md") -> str:
+    def report(self, format: "Format" = "md") -> str:
         from autoresearch.views.report import render
 
         return render(self.folder, self.state, format)

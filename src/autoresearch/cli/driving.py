@@ -95,12 +95,12 @@ def apply(
     """
     from autoresearch.api.runs import load
     from autoresearch.model.text import one_line
-    from autoresearch.views.headline import changed, headline
+    from autoresearch.views.headline import headline
 
     if branch and reset:
         raise UsageError("Choose either --branch or --reset.")
     loaded = load(run)
-    if not reset and not changed(loaded.state):
+    if not reset and not loaded.state.changed:
         print(f"Nothing to apply: no edit in run {loaded.name} beat the baseline.")
         return
     if branch:

@@ -30,7 +30,7 @@ def ending(action: EndRun, state: RunState, findings: Findings) -> RunEnded:
     final = None
     if result and action.status == "finished":
         seeding = findings.seeding(state.best_tree)
-        final = summarize(state.config.task.sign, result, _baselines(state), seeding, _unchanged(state))
+        final = summarize(state.config.task.sign, result, _baselines(state), seeding, not state.changed)
     effects = {edit: effect for edit in state.best.start.edits if (effect := rule.effect(edit))}
     return RunEnded(
         status=action.status,
@@ -42,7 +42,7 @@ def ending(action: EndRun, state: RunState, findings: Findings) -> RunEnded:
 
 
 def _wants_baseline(state: RunState, findings: Findings, baselines: int) -> bool:
-    if _unchanged(state):
+    if not state.changed:
         return False
     if state.config.task.holdout and not baselines:
         return True  # nothing else says what the baseline scores on the test split
@@ -66,7 +66,3 @@ def _finals(state: RunState, evaluations: Iterable[Evaluation]) -> list[Evaluati
 
 def _having(evaluations: Iterable[Evaluation], purpose: Purpose) -> list[Evaluation]:
     return [each for each in evaluations if each.start.purpose == purpose]
-
-
-def _unchanged(state: RunState) -> bool:
-    return state.best_tree == state.start.snapshot.tree

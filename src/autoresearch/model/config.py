@@ -141,6 +141,10 @@ class AgentSettings(Section):
     price: Price | None = None
 
 
+def rung_label(model: str, effort: str | None) -> str:
+    return f"{model}/{effort}" if effort else model
+
+
 class Rung(AgentSettings):
     model: Text = "default"
     effort: Effort | None = None
@@ -157,7 +161,7 @@ class Rung(AgentSettings):
 
     @property
     def label(self) -> str:
-        return f"{self.model}/{self.effort}" if self.effort else self.model
+        return rung_label(self.model, self.effort)
 
     @property
     def seconds(self) -> float:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from autoresearch.model import events as ev
-from autoresearch.model.config import TUNER, Rung
+from autoresearch.model.config import TUNER, Rung, rung_label
 from autoresearch.model.records import ANALYSES, Effect, Final, Measurement, Position, Role, Source, Status
 
 
@@ -61,7 +61,7 @@ class Iteration:
 
     @property
     def label(self) -> str:
-        return f"{self.start.model}/{self.start.effort}" if self.start.effort else self.start.model
+        return rung_label(self.start.model, self.start.effort)
 
     @property
     def result(self) -> Measurement | None:
@@ -119,6 +119,11 @@ class RunState:
     @property
     def best_tree(self) -> str:
         return self.best.start.tree if self.best else self.start.snapshot.tree
+
+    @property
+    def changed(self) -> bool:
+        """Whether the best is other code than the baseline."""
+        return self.best_tree != self.start.snapshot.tree
 
     @property
     def best_number(self) -> int:

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 from autoresearch.model.records import Curve, Measurement
 from autoresearch.model.state import Iteration, RunState
 from autoresearch.model.text import one_line
-from autoresearch.views.headline import changed
 from autoresearch.views.progress import fit_scale
 
 _OVERLAID = 30
@@ -22,7 +21,7 @@ class _Line(NamedTuple):
 def overlaid_curves(state: RunState) -> dict[str, Any] | None:
     """The baseline's curve and the best's, over those of the latest iterations."""
     recent = [each for each in state.measured if each.start.iteration is not None and each is not state.best]
-    lines = [_Line("best", "good", state.best.result)] if state.best and changed(state) else []
+    lines = [_Line("best", "good", state.best.result)] if state.best and state.changed else []
     lines += [_Line("baseline", "text", state.baseline.result)] if state.baseline else []
     return _chart(lines + [_Line(f"#{each.start.iteration}", "faint", each.result) for each in recent[-_OVERLAID:]])
 

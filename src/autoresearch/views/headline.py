@@ -53,12 +53,12 @@ def headline(state: RunState) -> Headline:
         before, after, low, high = final.baseline, final.value, final.low, final.high
         basis = "one fresh run" if final.runs == 1 else f"the mean of {final.runs} fresh runs"
     if final and final.test is not None:
-        before_test = final.baseline_test if changed(state) else final.test
+        before_test = final.baseline_test if state.changed else final.test
         if before_test is not None:  # a test score is never set against a validation score
             metric, basis = f"{metric} (test split)", f"{basis}, on data that the search never saw"
             before, after, low, high = before_test, final.test, final.test_low, final.test_high
     result, interval = estimate(after, low, high)
-    if not changed(state):
+    if not state.changed:
         return Headline("no change", metric, result, result, interval, basis=basis if final else "the baseline")
     baseline = estimate(before, low, high)[0]
     return Headline(verdict, metric, baseline, result, interval, _change(before, after), basis)
@@ -71,10 +71,6 @@ def _change(before: float, after: float) -> str:
     if (ratio := max(after / before, before / after)) >= 2:
         return f"{change}, {number(ratio, 3)} times {'higher' if after > before else 'lower'}"
     return f"{change}, {after / before - 1:+.1%}"
-
-
-def changed(state: RunState) -> bool:
-    return bool(state.best and state.baseline and state.best.start.tree != state.baseline.start.tree)
 
 
 def best_iteration(state: RunState) -> int | None:
@@ -117,12 +113,12 @@ def evidence(state: RunState) -> list[str]:
             lines.append(sentence(final.note))
         lines.append(f"The result is {headline(state).basis}.")
         value, interval = estimate(final.value, final.low, final.high)
-        if final.test is not None and final.baseline_test is None and changed(state):
+        if final.test is not None and final.baseline_test is None and state.changed:
             lines.append(f"On the test split it scored {number(final.test)}; the baseline has no test score.")
-        elif final.test is not None and changed(state):
+        elif final.test is not None and state.changed:
             baseline = estimate(final.baseline, final.low, final.high)[0]
             lines.append(f"On validation: {baseline} -> {value}" + (f" ({interval})." if interval else "."))
-        if changed(state):
+        if state.changed:
             lines.append(f"In the search the same code scored {number(state.best.value)}.")
     if state.noise:
         lines.append(f"The search put the noise of one evaluation at {number(state.noise, 2)} (sd).")
@@ -130,13 +126,13 @@ def evidence(state: RunState) -> list[str]:
 
 
 def _in_doubt(state: RunState, final: Final) -> bool:
-    return (changed(state) and not final.established) or final.runs < state.config.search.final_runs
+    return (state.changed and not final.established) or final.runs < state.config.search.final_runs
 
 
 def cautions(state: RunState) -> list[str]:
     """Every reason to doubt the headline."""
     final, lines = state.final, []
-    if changed(state) and not final:
+    if state.changed and not final:
         lines.append("The best value is a search value, not measured afresh, so it is likely flattering.")
     if (
         state.status == "finished"
@@ -166,7 +162,7 @@ def _why_unmeasured(state: RunState) -> str:
 def next_steps(state: RunState) -> list[Step]:
     if isinstance(state, ImportedRun):
         return []
-    apply = [Step(f"autoresearch apply {state.name}", "put the result in your folder")] if changed(state) else []
+    apply = [Step(f"autoresearch apply {state.name}", "put the result in your folder")] if state.changed else []
     if state.status == "running" and state.start.manual:
         return [
             Step('autoresearch try -m "your idea"', "judge the edit now in your folder"),

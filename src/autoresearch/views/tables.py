@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from autoresearch.model.config import rung_label
 from autoresearch.model.state import Call, Iteration, RunState
 from autoresearch.model.text import aligned, dollars, estimate, one_line, sentence, signed, title, total
 from autoresearch.model.units import format_duration
@@ -112,7 +113,7 @@ def mattered(state: RunState, most: int | None = None) -> Table:
 
 
 def _rung(call: Call) -> str:
-    return one_line("/".join(filter(None, (call.start.model, call.start.effort))))
+    return one_line(rung_label(call.start.model, call.start.effort))
 
 
 def _calls_by(state: RunState, key: Callable[[Call], str]) -> dict[str, list[Call]]:
