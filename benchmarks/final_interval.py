@@ -5,16 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autoresearch.model.records import Final, Measurement
-from autoresearch.rules.evidence import EvidenceRule
-from autoresearch.rules.final import in_doubt, summarize
-from autoresearch.rules.greedy import GreedyRule
-from autoresearch.rules.keep import Edits, KeepRule
-from benchmarks.keep_search import Search
+from autoresearch.journal.records import Final
+from benchmarks.simulation import Edits, result, simulate
 
 RUNS = 2000
 EVALUATIONS = 20
-FINAL_RUNS = 3
 Noise = Callable[[np.random.Generator], float]
 NOISES: dict[str, Noise] = {
     "normal": lambda rng: rng.normal(),
@@ -44,27 +39,18 @@ class OneGain:
         return self.truth(edits) + self.noise(self.rng)
 
 
-def finish(rule: KeepRule, world: OneGain, evaluations: int = EVALUATIONS) -> tuple[Final, float, int]:
-    """Search, then measure as the engine does. Also gives the truth, and the number of extra baseline runs."""
-    search = Search(rule, world)
-    best = search.run(evaluations)
-    baseline = [Measurement(value=trial.score) for trial in search.trials if not trial.edits]
-    result, extra = [], 0
-    for _ in range(FINAL_RUNS):
-        result.append(Measurement(value=world.run(best)))
-        while best and extra < len(result) and in_doubt(1, result, baseline, "ours"):
-            baseline.append(Measurement(value=world.run(frozenset())))
-            extra += 1
-    final = summarize(1, result, baseline, "ours", unchanged=not best)
-    assert final
-    return final, world.truth(best), extra
+def finish(keep: str, seed: int, world: OneGain, evaluations: int = EVALUATIONS) -> tuple[Final, float, int]:
+    """The final measurement of a run, its true value, and the number of extra baseline runs."""
+    state = simulate(world, seed, {"search.keep": keep, "limits.evaluations": evaluations})
+    assert state.final
+    extra = sum(each.start.purpose == "final_baseline" for each in state.evaluations)
+    return state.final, world.truth(result(state)), extra
 
 
 def report(keep: str, noise: str, gain: float, runs: int) -> None:
     figures = []
     for seed in range(runs):
-        rule = EvidenceRule(seed) if keep == "evidence" else GreedyRule()
-        final, truth, extra = finish(rule, OneGain(np.random.default_rng(seed), NOISES[noise], gain))
+        final, truth, extra = finish(keep, seed, OneGain(np.random.default_rng(seed), NOISES[noise], gain))
         covered = final.low is not None and final.high is not None and final.low <= truth <= final.high
         figures.append((final.established, covered, extra))
     claims, coverage, extras = np.mean(figures, axis=0)

@@ -1,41 +1,36 @@
-"""Evidence against greedy in simulated searches: the true value of the best tree, at equal evaluations.
+"""Evidence against greedy in simulated searches: the true value of the best tree, in equal machine time.
 
 The rule is told nothing of the noise or the scale. It was tuned on seeds below 1,000, which are not used here.
 """
 
 import argparse
 import time
-from collections.abc import Callable
-from statistics import median
+from functools import partial
 
 import numpy as np
 
-from autoresearch.rules.evidence import EvidenceRule
-from autoresearch.rules.greedy import GreedyRule
-from autoresearch.rules.keep import KeepRule
+from autoresearch.selection.selection import Selection
 from benchmarks import keep_worlds as worlds
-from benchmarks.keep_search import Search
+from benchmarks.simulation import EditSets, result, search
 
 FIRST_SEED = 100_000
-SEEDS = {20: 1500, 60: 400, 120: 100, 300: 60}  # by evaluations
+SEEDS = {20: 1500, 60: 400, 300: 60}  # by evaluations
 WINS = (0.5, 1, 2, 5, 20)
 TUNED_ON = (worlds.Rewrite, worlds.Speedup, worlds.Bold, worlds.Coarse, worlds.Brittle)
 HELD_OUT = (worlds.HeavyTails, worlds.Interacting, worlds.Drifting)
 
 
+def true_gain(keep: str, kind: type[worlds.Plain], win: float, evaluations: int, jobs: int, seed: int) -> float:
+    """In wins. Worlds have one size up to 120 evaluations, so that a longer run extends a shorter."""
+    world = kind(win, seed, max(evaluations * jobs, 120))
+    return world.truth(result(search(world, keep, seed, evaluations, jobs))) / win
+
+
 def true_gains(
-    rule: Callable[[int], KeepRule], kind: type[worlds.Plain], win: float, evaluations: int, seeds: int, jobs: int = 1
+    keep: str, kind: type[worlds.Plain], win: float, evaluations: int, seeds: int, jobs: int = 1
 ) -> np.ndarray:
-    """In wins, one for each seed."""
-    gains = []
-    for seed in range(FIRST_SEED, FIRST_SEED + seeds):
-        world = kind(win, seed, max(evaluations, 120))  # one size up to 120, so that a longer run extends a shorter
-        gains.append(world.truth(Search(rule(seed), world, jobs).run(evaluations)) / win)
-    return np.array(gains)
-
-
-def greedy_rule(seed: int) -> KeepRule:
-    return GreedyRule()
+    gain = partial(true_gain, keep, kind, win, evaluations, jobs)
+    return np.array([*map(gain, range(FIRST_SEED, FIRST_SEED + seeds))])
 
 
 def ratio(evidence: np.ndarray, greedy: np.ndarray) -> str:
@@ -46,7 +41,7 @@ def ratio(evidence: np.ndarray, greedy: np.ndarray) -> str:
 
 
 def cell(kind: type[worlds.Plain], win: float, evaluations: int, seeds: int, jobs: int = 1) -> str:
-    return ratio(*(true_gains(rule, kind, win, evaluations, seeds, jobs) for rule in (EvidenceRule, greedy_rule)))
+    return ratio(*(true_gains(keep, kind, win, evaluations, seeds, jobs) for keep in ("evidence", "greedy")))
 
 
 def row(*cells: object) -> None:
@@ -62,17 +57,17 @@ def header(*cells: object) -> None:
 def headline() -> None:
     header("win", "evidence, 60 evaluations", "greedy, 60", "greedy, 120", "ratio to greedy at 60", "at 120")
     for win in (0.5, 1):
-        evidence = true_gains(EvidenceRule, worlds.Plain, win, 60, 1000)
-        greedy = [true_gains(greedy_rule, worlds.Plain, win, evaluations, 1000) for evaluations in (60, 120)]
+        evidence = true_gains("evidence", worlds.Plain, win, 60, 1000)
+        greedy = [true_gains("greedy", worlds.Plain, win, evaluations, 1000) for evaluations in (60, 120)]
         row(win, *(f"{gains.mean():.2f}" for gains in (evidence, *greedy)), *(ratio(evidence, each) for each in greedy))
 
 
 def sweep() -> None:
     lengths = (20, 60, 300)
-    header("win", *(f"{evaluations} evaluations" for evaluations in lengths), "120, with 16 jobs")
+    header("win", *(f"{evaluations} evaluations" for evaluations in lengths), "9 rounds of 16 jobs")
     for win in WINS:
         serial = (cell(worlds.Plain, win, evaluations, SEEDS[evaluations]) for evaluations in lengths)
-        row(win, *serial, cell(worlds.Plain, win, 120, SEEDS[120], jobs=16))
+        row(win, *serial, cell(worlds.Plain, win, 9, 100, jobs=16))
 
 
 def other_worlds() -> None:
@@ -83,21 +78,13 @@ def other_worlds() -> None:
 
 
 def speed() -> None:
-    """Replays a search, timing all that the engine asks of the rule for each trial. Merges are not the rule's."""
-    search = Search(EvidenceRule(0), worlds.Plain(1, FIRST_SEED, 2000))
-    search.run(2000)
-    rule, replay, decisions = EvidenceRule(0), 0.0, []
-    for trial in search.trials:
-        start = time.process_time()
-        rule.observe(trial)
-        replay += time.process_time() - start
-        if trial.new is not None:
-            rule.helps(trial.new)
-            rule.combine(lambda edit: True, last=False)
-            rule.mix(search.trials[rule.best].edits | {trial.new + 1}, trial.new + 1, lambda edit: True)
-        decisions.append(1000 * (time.process_time() - start))
-    header("a decision near 2,000 iterations, median", "slowest of the last 200", "replay of 2,000 trials")
-    row(f"{median(decisions[-200:]):.2f} ms", f"{max(decisions[-200:]):.2f} ms", f"{replay:.2f} s")
+    """All that the planner and the rule do in a long run, less merges; then the replay that `resume` needs."""
+    began = time.process_time()
+    state = search(worlds.Plain(1, FIRST_SEED, 2000), "evidence", 0, 2000)
+    searched = time.process_time()
+    assert Selection(state, EditSets(None)).best is state.best
+    header("planning an iteration, over 2,000", "replay of 2,000 evaluations")
+    row(f"{1000 * (searched - began) / 2000:.2f} ms", f"{time.process_time() - searched:.2f} s")
 
 
 def main() -> None:

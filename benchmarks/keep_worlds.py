@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from autoresearch.rules.keep import Edits
+from benchmarks.simulation import Edits
 
 
 class Plain:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from autoresearch.model.config import LadderPolicy
-from autoresearch.model.records import Position
-from autoresearch.rules.ladder import Turn, advance, next_turn
+from autoresearch.config.schema import LadderPolicy
+from autoresearch.journal.records import Position
+from autoresearch.loop.ladder import Turn, advance, next_turn
 
 BASELINE, NOISE = 82.2, 0.1  # accuracy, in points
 EVALUATION_SECONDS, PATIENCE = 300, 3

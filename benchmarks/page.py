@@ -14,12 +14,12 @@ from statistics import median
 
 from selenium.webdriver import Chrome
 
-from autoresearch.model.events import RunStarted
-from autoresearch.model.state import RunState
-from autoresearch.store.journal import read_events
-from autoresearch.store.runs import RunFolder
-from autoresearch.views.live import LiveView
-from autoresearch.views.report import render
+from autoresearch.journal.events import RunStarted
+from autoresearch.journal.file import read_events
+from autoresearch.journal.folder import RunFolder
+from autoresearch.journal.state import RunState
+from autoresearch.reports.formats import render
+from autoresearch.reports.terminal.live import LiveView
 from tests.support.browser import open_browser
 from tests.support.journals import long_run
 

@@ -14,12 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from autoresearch.rules.evidence import EvidenceRule
-from autoresearch.rules.greedy import GreedyRule
-from autoresearch.rules.keep import Edits
-from autoresearch.rules.merge import merge_lines
-from benchmarks.keep_search import Search
+from autoresearch.project.merge import merge_lines
 from benchmarks.real_bank import BANK, SCRIPT, edited
+from benchmarks.simulation import Edits, result, search
 
 EVALUATIONS = 1 + len(BANK)  # greedy runs the baseline and every edit; evidence has fewer left for edits
 TEST_RUNS = 5
@@ -105,8 +102,8 @@ def compare(data: Data, steps: int, order: int) -> tuple[float, float]:
     """The test accuracy of greedy's result, and of evidence's."""
     worlds = Training(data, steps, order), Training(data, steps, order)
     greedy, evidence = (
-        world.test(Search(rule, world).run(EVALUATIONS))
-        for rule, world in zip((GreedyRule(), EvidenceRule(order)), worlds, strict=True)
+        world.test(result(search(world, keep, order, EVALUATIONS)))
+        for keep, world in zip(("greedy", "evidence"), worlds, strict=True)
     )
     return greedy, evidence
 

@@ -17,7 +17,7 @@ from unittest.mock import patch
 
 from claude_agent_sdk import ClaudeAgentOptions, query
 
-from autoresearch.agents.claude_program import bundled_program
+from autoresearch.agents.claude import bundled_program
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.mock_models import Answer, MockModels, Seen, edit, use

@@ -3,21 +3,15 @@
 A simulation: the tuner and the rule that grants its turns are the shipped ones, and the model and the task are made up.
 """
 
-import asyncio
 import random
 import sys
-import tempfile
 from dataclasses import dataclass, replace
-from pathlib import Path
 from statistics import fmean
 
-from autoresearch.agents.base import Request, Tried
-from autoresearch.agents.tuner import TunerAgent
-from autoresearch.model.config import TUNER
-from autoresearch.model.records import Source
-from autoresearch.rules.knobs import marked_knobs
-from autoresearch.rules.turns import tuner_due
-from autoresearch.runners.policy import Policy
+from autoresearch.journal.records import Source
+from autoresearch.loop.turns import tuner_due
+from autoresearch.tuner.agent import Tried, Tuner
+from autoresearch.tuner.knobs import marked_knobs
 from benchmarks.ladders import BASELINE, NOISE, OPUS, Ideas, Model, interval
 
 ITERATIONS = 20
@@ -68,30 +62,15 @@ def model_edit(model: Model, code: Code, iteration: int, rng: random.Random) -> 
     return Code(iteration + 1, code.level + model.effect(code.level, 0.0, rng), optimum, code.values)
 
 
-async def tuner_edit(tuner: TunerAgent, code: Code, history: list[Tried], seed: int, folder: Path) -> Code:
-    request = Request(
-        role="propose",
-        iteration=len(history) - 1,
-        rung=TUNER,
-        folder=folder,
-        system="",
-        task="",
-        prompt="",
-        edit=("train.py",),
-        files=code.files(),
-        policy=Policy(folder, folder, folder),
-        seed=seed,
-        partner=True,
-        history=history,
-    )
-    await tuner.call(request)
-    knobs = marked_knobs({"train.py": (folder / "train.py").read_text()})
+def tuner_edit(tuner: Tuner, code: Code, history: list[Tried], seed: int) -> Code:
+    _, files = tuner.propose(code.files(), history, random.Random(f"{seed} {len(history) - 1}"), partner=True)
+    knobs = marked_knobs(files)
     return replace(code, values=tuple(float(knob.text) for knob in knobs))
 
 
-async def simulate(model: Model, knobs: Knobs, tune: bool, seed: int, folder: Path) -> tuple[float, int]:
+def simulate(model: Model, knobs: Knobs, tune: bool, seed: int) -> tuple[float, int]:
     """The true accuracy at the end of a greedy run, and the tuner's turns."""
-    rng, tuner = random.Random(seed), TunerAgent()
+    rng, tuner = random.Random(seed), Tuner()
     values = tuple(round(rng.uniform(0.1, 0.9), 3) for _ in WEIGHTS)
     optimum = tuple(value + knobs.distance * (1 if value < 0.5 else -1) for value in values)
     best = Code(0, BASELINE, optimum, values)
@@ -102,10 +81,7 @@ async def simulate(model: Model, knobs: Knobs, tune: bool, seed: int, folder: Pa
         source: Source = "tuner" if tune and tuner_due(turns, ITERATIONS - iteration) else "ladder"
         # The model's nth proposal has the same luck with and without the tuner, which narrows the paired interval.
         luck = random.Random(f"{seed} {source} {sum(each == source for each, _ in turns)}")
-        if source == "tuner":
-            code = await tuner_edit(tuner, best, history, seed, folder)
-        else:
-            code = model_edit(model, best, iteration, luck)
+        code = tuner_edit(tuner, best, history, seed) if source == "tuner" else model_edit(model, best, iteration, luck)
         score = code.accuracy(knobs) + luck.gauss(0, NOISE)
         history.append(Tried(str(iteration), score, code.files))
         turns.append((source, max(0.0, score - seen)))
@@ -114,20 +90,19 @@ async def simulate(model: Model, knobs: Knobs, tune: bool, seed: int, folder: Pa
     return best.accuracy(knobs), sum(source == "tuner" for source, _ in turns)
 
 
-async def main(count: int = 400) -> None:
+def main(count: int = 400) -> None:
     print(f"Simulation: {count} seeded runs of {ITERATIONS} iterations for each row, with 95% intervals.\n")
     print("| model | knobs | result without | with the tuner | paired difference | tuner's turns |")
     print("|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, model in MODELS.items():
-            for knobs in KNOBS:
-                alone = [(await simulate(model, knobs, False, seed, Path(folder)))[0] for seed in range(count)]
-                runs = [await simulate(model, knobs, True, seed, Path(folder)) for seed in range(count)]
-                results, turns = [result for result, _ in runs], fmean(turns for _, turns in runs)
-                difference = interval([a - b for a, b in zip(results, alone, strict=True)], "+")
-                means = f"{fmean(alone):.2f} | {fmean(results):.2f}"
-                print(f"| {name} | {knobs.name} | {means} | {difference} | {turns:.1f} |")
+    for name, model in MODELS.items():
+        for knobs in KNOBS:
+            alone = [(simulate(model, knobs, False, seed))[0] for seed in range(count)]
+            runs = [simulate(model, knobs, True, seed) for seed in range(count)]
+            results, turns = [result for result, _ in runs], fmean(turns for _, turns in runs)
+            difference = interval([a - b for a, b in zip(results, alone, strict=True)], "+")
+            means = f"{fmean(alone):.2f} | {fmean(results):.2f}"
+            print(f"| {name} | {knobs.name} | {means} | {difference} | {turns:.1f} |")
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*map(int, sys.argv[1:])))
+    main(*map(int, sys.argv[1:]))

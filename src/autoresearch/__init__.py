@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from autoresearch.agents.base import Reply as Reply
     from autoresearch.agents.base import Request as Request
-    from autoresearch.api.runs import Run as Run
-    from autoresearch.api.runs import load as load
-    from autoresearch.api.runs import resume as resume
-    from autoresearch.api.runs import start as start
-    from autoresearch.model.errors import AutoresearchError as AutoresearchError
-    from autoresearch.model.errors import Fault as Fault
-    from autoresearch.model.errors import TransientFault as TransientFault
-    from autoresearch.model.errors import UsageError as UsageError
+    from autoresearch.errors import AutoresearchError as AutoresearchError
+    from autoresearch.errors import Fault as Fault
+    from autoresearch.errors import TransientFault as TransientFault
+    from autoresearch.errors import UsageError as UsageError
+    from autoresearch.runs.run import Run as Run
+    from autoresearch.runs.run import load as load
+    from autoresearch.runs.run import resume as resume
+    from autoresearch.runs.run import start as start
 
 # Loaded on first use, so that `autoresearch --help` starts at once.
 _HOMES = {
     **dict.fromkeys(("Reply", "Request"), "agents.base"),
-    **dict.fromkeys(("Run", "load", "resume", "start"), "api.runs"),
-    **dict.fromkeys(("AutoresearchError", "Fault", "TransientFault", "UsageError"), "model.errors"),
+    **dict.fromkeys(("Run", "load", "resume", "start"), "runs.run"),
+    **dict.fromkeys(("AutoresearchError", "Fault", "TransientFault", "UsageError"), "errors"),
 }
 
 

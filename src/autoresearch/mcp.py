@@ -9,9 +9,9 @@ from typing import Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
-from autoresearch.api import runs
-from autoresearch.model.errors import AutoresearchError
-from autoresearch.views.verdict import verdict
+from autoresearch.errors import AutoresearchError
+from autoresearch.reports.terminal.status import verdict
+from autoresearch.runs.run import Run, load, start
 
 Answer = dict[str, Any]
 
@@ -36,7 +36,7 @@ class Tools:
         """Open a run, and measure the baseline on the files as they are now."""
         settings = {} if iterations is None else {"limits.iterations": iterations}
         return self._begin(
-            lambda: _standing(runs.start(self._project, name=name, settings=settings, manual=True)), wait_seconds
+            lambda: _standing(start(self._project, name=name, settings=settings, manual=True)), wait_seconds
         )
 
     def prompt(self) -> str:
@@ -91,9 +91,9 @@ class Tools:
         return self.wait(wait_seconds)
 
     @contextmanager
-    def _run(self) -> Iterator[runs.Run]:
+    def _run(self) -> Iterator[Run]:
         with _tool_errors():
-            yield runs.load(project=self._project)
+            yield load(project=self._project)
 
 
 @contextmanager
@@ -104,13 +104,13 @@ def _tool_errors() -> Iterator[None]:
         raise ToolError(str(error)) from None
 
 
-def _judged(run: runs.Run, number: int) -> Answer:
+def _judged(run: Run, number: int) -> Answer:
     return {"status": "judged", **verdict(run.state, run.state.iterations[number], "`reset`", "`stop`")}
 
 
-def _standing(run: runs.Run) -> Answer:
+def _standing(run: Run) -> Answer:
     summary = run.summary()
-    status = "open" if summary["status"] == "running" and run.state.start.manual else summary["status"]
+    status = "open" if run.state.awaits_edits else summary["status"]
     return {**summary, "status": status, "iterations": summary["iterations"][-10:], "calls": summary["calls"][-10:]}
 
 

@@ -22,10 +22,10 @@ def models(tmp_path: Path) -> Iterator[MockModels]:
 @pytest.fixture
 def bench(kind: str, models: MockModels, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Bench:
     if kind == "claude":
-        from autoresearch.agents import claude_program
+        from autoresearch.agents import claude
 
-        isolated = [*models.offline, *claude_program.bundled_program()]
-        monkeypatch.setattr(claude_program, "bundled_program", lambda: isolated)
+        isolated = [*models.offline, *claude.bundled_program()]
+        monkeypatch.setattr(claude, "bundled_program", lambda: isolated)
     bench = Bench(tmp_path, kind, models.url)
     bench.lay_out()
     return bench

@@ -5,8 +5,8 @@ import pytest
 
 from autoresearch.agents.api import is_priced
 from autoresearch.agents.providers import target
-from autoresearch.model.config import Rung
-from autoresearch.model.errors import Fault, TransientFault, UsageError
+from autoresearch.config.schema import Rung
+from autoresearch.errors import Fault, TransientFault, UsageError
 from support.mock_models import Answer, Refusal, edit, use
 
 URL = "http://127.0.0.1:1/v1"  # never contacted

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from autoresearch.agents import claude_program
+from autoresearch.agents import claude
 from autoresearch.agents.providers import ALIASES
-from autoresearch.model.errors import Fault, TransientFault
+from autoresearch.errors import Fault, TransientFault
 from support.mock_models import KEY, Answer, Refusal, edit, use
 
 
@@ -98,7 +98,7 @@ def test_a_program_that_dies_is_tried_again_and_its_spend_counted(bench, models)
 
 
 def test_a_program_that_never_starts_stops_the_run_with_its_words(bench, monkeypatch):
-    monkeypatch.setattr(claude_program, "bundled_program", lambda: ["sh", "-c", "echo wrong libc >&2; exit 1"])
+    monkeypatch.setattr(claude, "bundled_program", lambda: ["sh", "-c", "echo wrong libc >&2; exit 1"])
 
     async def calls():
         async with bench.agent() as agent:

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from autoresearch.agents.command import KEPT_BYTES
-from autoresearch.model.errors import Fault, TransientFault, UsageError
+from autoresearch.errors import Fault, TransientFault, UsageError
 
 
 @pytest.fixture

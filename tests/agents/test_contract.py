@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from autoresearch.model.errors import TransientFault
+from autoresearch.errors import TransientFault
 from support.agent_bench import RUNGS, SECRET, TRAIN, eventually
 from support.mock_models import Answer, Refusal, edit, use
 

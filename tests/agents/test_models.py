@@ -5,7 +5,7 @@ import os
 import pytest
 
 from autoresearch.agents.tools import MAX_TURNS
-from autoresearch.model.errors import Fault, TransientFault
+from autoresearch.errors import Fault, TransientFault
 from support.agent_bench import RUNGS, TRAIN
 from support.mock_models import KEY, Answer, Refusal, edit, use
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 import autoresearch
-from autoresearch.model.events import Judged, Progress
+from autoresearch.journal.events import Judged, Progress
 
 PLACES = "".join(f"part{number}=0\n" for number in range(12))
 TOTAL = "+".join(f"part{number}" for number in range(12))
@@ -93,7 +93,7 @@ def test_overlap_proposes_during_an_evaluation_and_carries_the_edit_onto_the_new
 
     run = search(project, slowly(agent, 0.15), 7, f"sleep 0.4; echo score: $(({TOTAL}))", final_runs=0)
     assert run.state.best.value == 6 and len(run.state.calls) == 7 + 1  # and a postmortem
-    assert any(each.carried for each in run.state.iterations)
+    assert any(each.rebases for each in run.state.iterations)
     assert any("Being tried now" in prompt for prompt in prompts)
 
 

@@ -6,9 +6,9 @@ import json
 import pytest
 
 from autoresearch import Reply
-from autoresearch.model.errors import TransientFault
-from autoresearch.model.records import Measurement
-from autoresearch.model.settings import resolve
+from autoresearch.config.settings import resolve
+from autoresearch.errors import TransientFault
+from autoresearch.journal.records import Measurement
 from support.simulation import TASK, Campaign
 
 CALM = {"ladder.rungs": ["small"], "search.tune": False, "search.postmortem": False}
@@ -100,8 +100,8 @@ def test_a_killed_evaluation_is_charged(campaign):
 def test_an_edit_that_always_says_try_again_is_a_crash_and_the_run_goes_on(campaign):
     async def refuse_one_tree(job):
         if job.evaluation == 5:
-            bad.append(job.tree)
-        if job.tree in bad:
+            bad.append(job.spec.tree)
+        if job.spec.tree in bad:
             raise TransientFault("It said 75.")
 
     bad = []

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from autoresearch.journal.events import FORMAT
 from benchmarks.soak import soak
 from support.project import finish, scoring, until
 
@@ -99,7 +100,7 @@ def test_a_journal_cut_in_mid_line_resumes_and_a_newer_one_is_refused_untouched(
     project.cli("run")
     journal = project.load().folder.journal
     whole = journal.read_bytes()
-    journal.write_bytes(newer := whole.replace(b'"format":1', b'"format":99')[:-9])
+    journal.write_bytes(newer := whole.replace(b'"format":%d' % FORMAT, b'"format":99')[:-9])
     assert "format 99" in project.cli("resume", status=2) and journal.read_bytes() == newer
     journal.write_bytes(whole[: whole.rindex(b'"type":"judged"')])
     assert "interrupted" in project.cli("status")

@@ -1,8 +1,8 @@
 import pytest
 
 import autoresearch
-from autoresearch.engine.prompt import next_prompt
-from autoresearch.store.trees import Trees
+from autoresearch.loop.prompt import next_prompt
+from autoresearch.project.trees import Trees
 from support.journals import Story
 
 

@@ -7,8 +7,8 @@ from collections import Counter
 
 import pytest
 
-from autoresearch.model.settings import resolve
-from autoresearch.store.journal import read_state
+from autoresearch.config.settings import resolve
+from autoresearch.journal.file import read_state
 from support.simulation import PRICES, TASK, Campaign
 
 SEEDS = range(int(os.environ.get("RANDOM_RUNS", 20)))

@@ -6,11 +6,10 @@ import sys
 import numpy as np
 import pytest
 
-from autoresearch.model.errors import UsageError
-from autoresearch.model.settings import resolve
+from autoresearch.config.settings import read_brief, read_settings, resolve
+from autoresearch.errors import UsageError
 from autoresearch.onboarding.examples import example_names, lay_out
-from autoresearch.rules.knobs import find_knobs
-from autoresearch.store.project import read_brief, read_settings
+from autoresearch.tuner.knobs import find_knobs
 
 
 def stage(folder, name):

@@ -2,12 +2,11 @@ import tomllib
 
 import pytest
 
-from autoresearch.model.errors import UsageError
-from autoresearch.model.settings import resolve
-from autoresearch.onboarding import guesses
+from autoresearch.config.settings import read_brief, read_settings, resolve
+from autoresearch.errors import UsageError
+from autoresearch.onboarding import defaults
 from autoresearch.onboarding.init import init_project
-from autoresearch.rules.paths import matcher
-from autoresearch.store.project import read_brief, read_settings
+from autoresearch.project.paths import matcher
 
 FLAGS = {"run": "python go.py", "edit": ["go.py"], "metric": "loss", "goal": "minimize"}
 
@@ -106,7 +105,7 @@ def test_the_projects_own_environment_is_offered(project):
     ],
 )
 def test_a_goal_is_guessed_from_whole_words(metric, goal):
-    assert guesses.goal(metric) == goal
+    assert defaults.goal(metric) == goal
 
 
 def test_karpathy_layout(project):

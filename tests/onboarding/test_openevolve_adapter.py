@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from autoresearch.config.settings import read_settings
 from autoresearch.onboarding.init import init_project
-from autoresearch.store.project import read_settings
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from autoresearch.model.errors import UsageError
-from autoresearch.runners.confine.home import MOVED_BY
-from autoresearch.runners.sandbox import open_sandbox
-from autoresearch.runners.scratch import remove_scratch, scratch_folder
+from autoresearch.errors import UsageError
+from autoresearch.sandbox.home import MOVED_BY
+from autoresearch.sandbox.mechanisms import open_sandbox
+from autoresearch.sandbox.scratch import remove_scratch, scratch_folder
 from support.confined import Bench, settings_for
 
 CONFINING = ["bubblewrap", "nono"]

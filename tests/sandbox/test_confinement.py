@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from autoresearch.runners.scratch import remove_scratch
+from autoresearch.sandbox.scratch import remove_scratch
 from support.confined import cat, overwrite, put, python
 
 

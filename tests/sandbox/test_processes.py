@@ -13,17 +13,17 @@ from pathlib import Path
 import psutil
 import pytest
 
-from autoresearch.model.errors import Fault
-from autoresearch.runners.policy import Command
+from autoresearch.errors import Fault
+from autoresearch.sandbox.policy import Command
 from support.confined import python
 
 HARNESS = """
 import asyncio, sys
 from pathlib import Path
-from autoresearch.model.config import SandboxSettings
-from autoresearch.runners.policy import Command, Policy
-from autoresearch.runners.sandbox import open_sandbox
-from autoresearch.runners.scratch import scratch_folder
+from autoresearch.config.schema import SandboxSettings
+from autoresearch.sandbox.policy import Command, Policy
+from autoresearch.sandbox.mechanisms import open_sandbox
+from autoresearch.sandbox.scratch import scratch_folder
 
 async def main(settings, project, line):
     scratch = scratch_folder(Path(project))

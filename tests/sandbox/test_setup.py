@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from autoresearch.model.config import SandboxSettings
-from autoresearch.model.errors import UsageError
-from autoresearch.runners.environment import task_environment
-from autoresearch.runners.policy import Policy
-from autoresearch.runners.sandbox import explain_block, open_sandbox
-from autoresearch.runners.scratch import remove_scratch, scratch_folder, scratch_root
+from autoresearch.config.schema import SandboxSettings
+from autoresearch.errors import UsageError
+from autoresearch.sandbox.grants import task_environment
+from autoresearch.sandbox.mechanisms import open_sandbox
+from autoresearch.sandbox.policy import Policy
+from autoresearch.sandbox.refusals import explain_block
+from autoresearch.sandbox.scratch import remove_scratch, scratch_folder, scratch_root
 from support.confined import put, python
 
 POLICY = Policy(Path("/scratch/copy"), Path("/project"), Path("/scratch/tmp"))

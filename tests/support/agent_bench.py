@@ -13,9 +13,9 @@ from typing import Any
 import psutil
 
 from autoresearch.agents.base import Agent, Reply, Request
-from autoresearch.model.config import Rung, SandboxSettings
-from autoresearch.runners.policy import Policy
-from autoresearch.runners.sandbox import open_sandbox
+from autoresearch.config.schema import Rung, SandboxSettings
+from autoresearch.sandbox.mechanisms import open_sandbox
+from autoresearch.sandbox.policy import Policy
 
 SECRET = "the-hidden-answer"
 TRAIN = "LR = 0.1\nSTEPS = 10\nprint(LR)\n"

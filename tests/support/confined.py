@@ -6,12 +6,11 @@ import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from autoresearch.model.config import SandboxSettings
-from autoresearch.model.records import Snapshot
-from autoresearch.runners.environment import task_environment
-from autoresearch.runners.grants import base_policy
-from autoresearch.runners.policy import Command, Exit, Policy, Sandbox
-from autoresearch.runners.sandbox import explain_block
+from autoresearch.config.schema import SandboxSettings
+from autoresearch.journal.records import Snapshot
+from autoresearch.sandbox.grants import base_policy, task_environment
+from autoresearch.sandbox.policy import Command, Exit, Policy, Sandbox
+from autoresearch.sandbox.refusals import explain_block
 
 PYTHON = shlex.quote(sys.executable)
 

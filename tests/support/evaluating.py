@@ -11,16 +11,16 @@ from pathlib import Path
 
 import psutil
 
-from autoresearch.model.config import Config
-from autoresearch.model.events import Progress
-from autoresearch.model.records import Measurement
-from autoresearch.runners.base import Job
-from autoresearch.runners.local import LocalRunner
-from autoresearch.runners.policy import Sandbox
-from autoresearch.runners.slots import divide
-from autoresearch.store.files import PLAIN, File
-from autoresearch.store.snapshot import take_snapshot
-from autoresearch.store.trees import Trees
+from autoresearch.config.schema import Config
+from autoresearch.evaluation.base import Job
+from autoresearch.evaluation.local import LocalRunner
+from autoresearch.evaluation.slots import divide
+from autoresearch.journal.events import Progress
+from autoresearch.journal.records import EvaluationSpec, Measurement
+from autoresearch.project.files import PLAIN, File
+from autoresearch.project.snapshot import take_snapshot
+from autoresearch.project.trees import Trees
+from autoresearch.sandbox.policy import Sandbox
 
 PYTHON = f"{shlex.quote(sys.executable)} -S"  # starts in a third of the time
 
@@ -45,7 +45,9 @@ class Project:
         tree = self.trees.update(self.snapshot.tree, files, lambda name: File(PLAIN, files[name].encode()))
         self._jobs += 1
         self.log = self.folder / f"{self._jobs}.log"
-        return Job(self._jobs, tree, log=self.log, **{"seed": 7, "slot": 0, "timeout": math.inf, **options})
+        spec = {"purpose": "edit", "tree": tree, "seed": 7, "budget": self.config.task.budget}
+        spec |= {key: options.pop(key) for key in EvaluationSpec.model_fields if key in options}
+        return Job(self._jobs, EvaluationSpec(**spec), log=self.log, **{"slot": 0, "timeout": math.inf, **options})
 
 
 class LocalProject(Project):

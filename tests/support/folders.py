@@ -5,12 +5,12 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from autoresearch.model.config import Task
-from autoresearch.store.files import PLAIN, File
-from autoresearch.store.objects import EMPTY
-from autoresearch.store.snapshot import folder_edit, take_snapshot
-from autoresearch.store.trees import Trees
-from autoresearch.store.workspace import Workspace
+from autoresearch.config.schema import Task
+from autoresearch.project.files import PLAIN, File
+from autoresearch.project.objects import EMPTY
+from autoresearch.project.snapshot import folder_edit, take_snapshot
+from autoresearch.project.trees import Trees
+from autoresearch.project.workspace import Workspace
 
 Files = Mapping[str, str | bytes | None]  # None removes
 ODD_NAME = os.fsdecode(b"caf\xe9.txt")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pygit2
 
-from autoresearch.model import events as ev
-from autoresearch.model.config import Config
-from autoresearch.model.records import Curve, Effect, Final, Measurement, Position, Snapshot
-from autoresearch.model.state import RunState
-from autoresearch.store.runs import RunFolder
+from autoresearch.config.schema import Config
+from autoresearch.journal import events as ev
+from autoresearch.journal.folder import RunFolder
+from autoresearch.journal.records import Curve, Effect, Final, Measurement, Position, Snapshot
+from autoresearch.journal.state import RunState
 
 TASK = {"run": "python train.py", "edit": "train.py", "metric": "val_accuracy", "goal": "maximize", "score": "./score"}
 IDEAS = (

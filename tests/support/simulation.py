@@ -8,15 +8,15 @@ from contextlib import closing, suppress
 from types import SimpleNamespace
 
 from autoresearch.agents.base import Reply
-from autoresearch.engine.executor import Executor
-from autoresearch.engine.lab import Lab
-from autoresearch.model import events as ev
-from autoresearch.model.errors import Fault, TransientFault
-from autoresearch.model.records import Measurement
-from autoresearch.store.journal import Journal
-from autoresearch.store.runs import RunFolder
-from autoresearch.store.snapshot import take_snapshot
-from autoresearch.store.trees import Trees
+from autoresearch.errors import Fault, TransientFault
+from autoresearch.journal import events as ev
+from autoresearch.journal.file import Journal
+from autoresearch.journal.folder import RunFolder
+from autoresearch.journal.records import Measurement
+from autoresearch.loop.executor import Executor
+from autoresearch.loop.resources import RunResources
+from autoresearch.project.snapshot import take_snapshot
+from autoresearch.project.trees import Trees
 
 TASK = {"task.run": "run $AUTORESEARCH_SEED", "task.edit": "knobs.txt", "task.metric": "m", "task.goal": "maximize"}
 PRICES = {"free": 0.0, "small": 0.05, "large": 0.3, "unpriced": None, "tuner": 0.0}
@@ -63,7 +63,7 @@ class World:
         if not job.first_run and self.rng.random() < self.trouble:
             failure = self.rng.choice(["crash", "overrun", "pruned", "failed_checks"])
             return Measurement(failure=failure, cost_usd=self.evaluation_usd)
-        knobs = self.trees.read(job.tree, "knobs.txt").decode().splitlines()[::2]
+        knobs = self.trees.read(job.spec.tree, "knobs.txt").decode().splitlines()[::2]
         value = sum(float(line.split()[2]) for line in knobs) + self.rng.gauss(0, self.noise)
         return Measurement(value=value, test=value if job.test else None, cost_usd=self.evaluation_usd)
 
@@ -113,7 +113,7 @@ class Campaign:
     def _lab(self, config):
         project, world, sandbox = self.folder.project, self.world, SimpleNamespace(input_root=lambda path: path)
         scratch, agents = self.folder.path / f"scratch{self.processes}", {"claude": world, "tuner": world}
-        return Lab(project, scratch, self.trees, sandbox, "off", world, config.search.jobs, agents, ())
+        return RunResources(project, scratch, self.trees, sandbox, "off", world, config.search.jobs, agents, ())
 
 
 def check_event(event, state):

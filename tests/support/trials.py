@@ -1,6 +1,6 @@
 """Feeds a keep rule trials that a test writes out one by one."""
 
-from autoresearch.rules.keep import Trial
+from autoresearch.selection.keep_rule import Trial
 
 
 class Trials:

@@ -1,22 +1,18 @@
-"""What the engine asks of an agent."""
+"""What the loop asks of an agent, and the adapter for one that is given through the Python API."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import asyncio
+import inspect
+import math
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Protocol
 
-from autoresearch.model.config import Rung
-from autoresearch.model.records import Role
-from autoresearch.runners.policy import Policy
-
-
-@dataclass(frozen=True)
-class Tried:
-    """A tree that has run, or is running."""
-
-    tree: str
-    score: float | None  # higher is better; None if it failed or is still running
-    files: Callable[[], Mapping[str, str]]  # reads its editable text files
+from autoresearch.config.schema import Rung
+from autoresearch.errors import Fault
+from autoresearch.journal.records import Role
+from autoresearch.sandbox.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -33,9 +29,6 @@ class Request:
     policy: Policy  # confines any program that the agent starts
     max_cost_usd: float | None = None
     cores: tuple[int, ...] = ()  # where its processes may run without disturbing an evaluation; empty for any
-    seed: int = 0
-    partner: bool = False  # the tuner is taking a turn between a model's proposals
-    history: Sequence[Tried] = ()  # for the tuner, oldest first
 
     @property
     def text(self) -> str:
@@ -62,3 +55,36 @@ class Reply:
 class Agent(Protocol):
     async def call(self, request: Request) -> Reply:
         """Do the request within `request.rung.seconds`. Raises a `Fault`, with what it spent, if the provider fails."""
+
+
+Answer = Reply | str | None
+AgentFunction = Callable[[Request], Answer | Awaitable[Answer]]
+
+
+class AgentObject(Protocol):
+    def call(self, request: Request) -> Answer | Awaitable[Answer]: ...
+
+
+class CustomAgent:
+    """The user's function, or their object with a `call` method."""
+
+    def __init__(self, agent: AgentFunction | AgentObject) -> None:
+        self._function: AgentFunction = agent.call if hasattr(agent, "call") else agent
+
+    async def call(self, request: Request) -> Reply:
+        # A thread cannot be ended, so a plain function is always waited for, and only then found to be late.
+        deadline = time.monotonic() + request.rung.seconds
+        answer = await asyncio.to_thread(self._function, request)
+        if inspect.isawaitable(answer):
+            timeout = asyncio.timeout(min(request.rung.seconds, 1e9))
+            try:
+                async with timeout:
+                    answer = await answer
+            except TimeoutError:
+                if not timeout.expired():
+                    raise
+                return Reply("", timed_out=True)
+        reply = answer if isinstance(answer, Reply) else Reply(answer if isinstance(answer, str) else "")
+        if reply.cost_usd is not None and not 0 <= reply.cost_usd < math.inf:
+            raise Fault(f"Your agent reported a cost of {reply.cost_usd}. Give dollars, or None.", cost_usd=None)
+        return replace(reply, timed_out=True) if time.monotonic() > deadline else reply

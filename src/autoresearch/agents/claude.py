@@ -1,12 +1,17 @@
 """Claude, through claude-agent-sdk and the program that it bundles."""
 
 import asyncio
+import os
+import shlex
+import sys
 import tempfile
 from collections import deque
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+import claude_agent_sdk
 from claude_agent_sdk import (
     ClaudeAgentOptions,
     ClaudeSDKClient,
@@ -18,12 +23,13 @@ from claude_agent_sdk import (
     create_sdk_mcp_server,
 )
 
-from autoresearch.agents import claude_program
+from autoresearch.agents import kill_with_parent
 from autoresearch.agents.base import Reply, Request
 from autoresearch.agents.claude_stream import Stream, starts_request
-from autoresearch.agents.spend import Meter
-from autoresearch.agents.tools import Tool, Toolbox
-from autoresearch.model.errors import Fault, TransientFault
+from autoresearch.agents.cost import CostMeter
+from autoresearch.agents.keys import rung_key
+from autoresearch.agents.tools import Tool, Toolbox, valid_text
+from autoresearch.errors import Fault, TransientFault
 
 SERVER = "project"
 PREFIX = f"mcp__{SERVER}__"
@@ -31,6 +37,7 @@ AFTER_TOOLS: Any = "PostToolBatch"  # the SDK passes this hook on, but its list 
 WEB_CALL_USD = 0.03  # stands in for the requests behind a web tool, until the program gives its total
 START_SECONDS = 50  # short of the SDK's own limit, which raises a bare Exception
 TRIES = 3
+WEB_TOOLS = {"WebSearch": "web_search", "WebFetch": "web_fetch"}  # the program's names, and ours
 
 
 class ClaudeAgent:
@@ -63,19 +70,19 @@ class _Call:
         self.stderr: deque[str] = deque(maxlen=10)
         self._request = request
         self._toolbox = Toolbox(request)
-        self._meter = Meter(request)
+        self._meter = CostMeter(request)
         self._stream = Stream(request, self._meter)
 
     async def run(self, folder: Path) -> None:
         client = ClaudeSDKClient(self._options(folder))
-        with claude_program.hold_lifeline(folder) as lifeline:
+        with open_parent_pipe(folder) as parent_pipe:
             finished = False
             try:
                 await _connect(client)
                 finished = await self._converse(client)
             finally:
                 if not finished:
-                    lifeline.close()  # the client would let the program work on, and spend, for seconds more
+                    parent_pipe.close()  # the client would let the program work on, and spend, for seconds more
                 await client.disconnect()
 
     def reply(self, *, timed_out: bool = False) -> Reply:
@@ -84,7 +91,7 @@ class _Call:
 
     async def _converse(self, client: ClaudeSDKClient) -> bool:
         """Whether the program came to its end."""
-        await client.query(claude_program.prompt(self._request))
+        await client.query(prompt(self._request))
         async for message in client.receive_response():
             self._stream.take(message)
             if self._meter.at_cap and starts_request(message):  # a follow-up of its own, which no hook sees
@@ -92,7 +99,7 @@ class _Call:
         return True
 
     def _options(self, folder: Path) -> ClaudeAgentOptions:
-        options = claude_program.options(self._request, folder)
+        options = program_options(self._request, folder)
         tools = self._toolbox.tools
         return replace(
             options,
@@ -114,8 +121,8 @@ class _Call:
         await self._stream.caught_up()
         called = [call["tool_name"].removeprefix(PREFIX) for call in batch["tool_calls"]]
         for name in called:
-            if self._request.web and name in claude_program.WEB_TOOLS:
-                self._toolbox.used[claude_program.WEB_TOOLS[name]] += 1
+            if self._request.web and name in WEB_TOOLS:
+                self._toolbox.used[WEB_TOOLS[name]] += 1
                 self._meter.charge(WEB_CALL_USD)
         return {"continue_": not (self._toolbox.end_turn(called) or self._meter.at_cap)}
 
@@ -126,3 +133,77 @@ async def _connect(client: ClaudeSDKClient) -> None:
             await client.connect()
     except TimeoutError:
         raise CLIConnectionError(f"It did not start within {START_SECONDS} seconds.") from None
+
+
+def bundled_program() -> list[str]:
+    """Left to itself, the SDK would fall back on any `claude` on the PATH, whose flags we could not count on."""
+    program = Path(claude_agent_sdk.__file__).parent / "_bundled" / "claude"
+    if not program.is_file():
+        raise Fault("This claude-agent-sdk came without its program. Install its wheel, or use `--agent api`.")
+    return [str(program)]
+
+
+def open_parent_pipe(folder: Path) -> BinaryIO:
+    """The program that is started with `program_options(request, folder)` lives only while this file is open."""
+    os.mkfifo(folder / "parent_pipe")
+    return (folder / "parent_pipe").open("r+b", buffering=0)
+
+
+def program_options(request: Request, folder: Path) -> ClaudeAgentOptions:
+    """`folder` is the call's own. The program has no file tools of its own, so it is not even started in the copy."""
+    rung = request.rung
+    cores = ",".join(map(str, request.cores))
+    words = [sys.executable, "-IS", kill_with_parent.__file__, str(folder / "parent_pipe"), cores, *bundled_program()]
+    launcher = folder / "claude"
+    launcher.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'))
+    launcher.chmod(0o700)
+    system = folder / "system.md"  # a file, since a long text would overflow the command line
+    system.write_text(valid_text(request.system), encoding="utf-8")
+    web = list(WEB_TOOLS) if request.web else []
+    return ClaudeAgentOptions(
+        cli_path=launcher,
+        cwd=folder,
+        env=_environment(request),
+        model=None if rung.model == "default" else rung.model.removeprefix("anthropic:"),
+        effort=rung.effort,
+        system_prompt={"type": "file", "path": str(system)},
+        tools=web,
+        allowed_tools=web,
+        permission_mode="dontAsk",
+        setting_sources=[],
+        strict_mcp_config=True,
+        extra_args=dict.fromkeys(("restricted", "safe-mode", "no-session-persistence")),
+        verbatim_prompts=True,  # or an @/path in a log would pull in that file
+        include_partial_messages=True,
+        max_buffer_size=64 * 2**20,
+    )
+
+
+async def prompt(request: Request) -> AsyncIterator[dict[str, Any]]:
+    """The task, marked to stay cached for longer than an evaluation takes, and then what changes.
+
+    The program's own mark comes last, so every call would pay extra to cache a prompt that no other call shares.
+    """
+    blocks: list[dict[str, Any]] = [
+        {"type": "text", "text": valid_text(request.task), "cache_control": {"type": "ephemeral", "ttl": "1h"}},
+        {"type": "text", "text": valid_text(request.prompt)},
+    ]
+    yield {"type": "user", "message": {"role": "user", "content": [block for block in blocks if block["text"]]}}
+
+
+def _environment(request: Request) -> dict[str, str]:
+    """What is laid over the user's environment."""
+    environment = {
+        "DISABLE_PROMPT_CACHING": "1",  # its own marks, that is: see `prompt`
+        "ENABLE_TOOL_SEARCH": "false",  # finding a tool would take a turn
+        "CLAUDE_CODE_MAX_RETRIES": "1",  # enough to renew a login; the engine does all other waiting
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
+        "CLAUDE_CODE_EFFORT_LEVEL": request.rung.effort or "",  # the user's would win over the rung's
+    }
+    if key := rung_key(request.rung):
+        others = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN")
+        environment |= {"ANTHROPIC_API_KEY": key, **dict.fromkeys(others, "")}
+    if request.rung.base_url:
+        environment["ANTHROPIC_BASE_URL"] = request.rung.base_url
+    return environment

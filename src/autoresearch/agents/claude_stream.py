@@ -17,14 +17,14 @@ from claude_agent_sdk import (
 
 from autoresearch.agents import keys
 from autoresearch.agents.base import Request
-from autoresearch.agents.spend import CHARS_PER_TOKEN, Meter, Tokens, list_price
-from autoresearch.model.errors import Fault, TransientFault
+from autoresearch.agents.cost import CHARS_PER_TOKEN, CostMeter, Tokens, list_price
+from autoresearch.errors import Fault, TransientFault
 
 OWN_BACKOFF_SECONDS = 1.0  # a longer delay before the program's first retry is one that the provider asked for
 
 
 class Stream:
-    def __init__(self, request: Request, meter: Meter) -> None:
+    def __init__(self, request: Request, meter: CostMeter) -> None:
         self.said = ""  # the text of the last reply that had any
         self._rung = request.rung
         self._meter = meter

@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from autoresearch.agents.base import Reply, Request
-from autoresearch.model.errors import Fault, TransientFault, UsageError
-from autoresearch.runners.policy import Command, Sandbox
+from autoresearch.errors import Fault, TransientFault, UsageError
+from autoresearch.sandbox.policy import Command, Sandbox
 
 KEPT_BYTES = 32_000  # the end of each stream, where the explanation, the cost and the error are
 TRIES = 3

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from autoresearch.agents.base import Request
-from autoresearch.rules.paths import edit_matcher
+from autoresearch.project.paths import edit_matcher
 
 PAGE_CHARS = 40_000
 LINE_CHARS = 2_000

@@ -2,8 +2,8 @@
 
 import os
 
-from autoresearch.model.config import Rung
-from autoresearch.model.errors import Fault
+from autoresearch.config.schema import Rung
+from autoresearch.errors import Fault
 
 NO_KEY = "none"  # clients insist on a key even for a server that wants none
 FREE_RUN = "To search with no model and no key, use `--agent tuner`."

@@ -7,8 +7,8 @@ from pydantic import AnyHttpUrl, ValidationError
 from pydantic_ai.models import Model
 
 from autoresearch.agents.keys import NO_KEY, key_in, rung_key
-from autoresearch.model.config import Rung
-from autoresearch.model.errors import UsageError
+from autoresearch.config.schema import Rung
+from autoresearch.errors import UsageError
 
 # The same models as the bundled Claude program means by these names.
 ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}

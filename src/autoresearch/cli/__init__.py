@@ -8,7 +8,7 @@ from types import FrameType
 import typer
 
 from autoresearch.cli import driving, reading, running, starting
-from autoresearch.model.errors import AutoresearchError
+from autoresearch.errors import AutoresearchError
 
 app = typer.Typer(
     help="An agent edits your code, we run each edit on a time budget, and the evidence decides what stays.",
@@ -71,7 +71,7 @@ def _end_at_once(number: int, _: FrameType | None) -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    from autoresearch.model.text import plain
+    from autoresearch.text import plain
 
     print(f"Error: {plain(message)}", file=sys.stderr)
     sys.exit(status)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from autoresearch.cli import options as opt
-from autoresearch.model.errors import UsageError
+from autoresearch.errors import UsageError
 
 
 def try_(
@@ -25,9 +25,9 @@ def try_(
     """
     import json
 
-    from autoresearch.api.runs import load
-    from autoresearch.views.live import LiveView
-    from autoresearch.views.verdict import print_verdict, verdict
+    from autoresearch.reports.terminal.live import LiveView
+    from autoresearch.reports.terminal.status import print_verdict, verdict
+    from autoresearch.runs.run import load
 
     if tune == bool(message):
         raise UsageError('Give either the idea behind your edit, as in -m "Add dropout", or --tune.')
@@ -47,7 +47,7 @@ def steer(text: Annotated[str, Argument(metavar="TEXT")], run: opt.RunOption = N
     Example:
       autoresearch steer "Leave the optimizer alone; try augmentation"
     """
-    from autoresearch.api.runs import load
+    from autoresearch.runs.run import load
 
     loaded = load(run)
     loaded.steer(text)
@@ -63,9 +63,9 @@ def stop(run: opt.RunName = None) -> None:
     Example:
       autoresearch stop
     """
-    from autoresearch.api.runs import load
-    from autoresearch.views.console import print_result
-    from autoresearch.views.live import LiveView
+    from autoresearch.reports.terminal.live import LiveView
+    from autoresearch.reports.terminal.status import print_result
+    from autoresearch.runs.run import load
 
     loaded = load(run)
     with LiveView() as view:
@@ -93,9 +93,9 @@ def apply(
     Example:
       autoresearch apply --branch faster-training
     """
-    from autoresearch.api.runs import load
-    from autoresearch.model.text import one_line
-    from autoresearch.views.headline import headline
+    from autoresearch.reports.headline import headline
+    from autoresearch.runs.run import load
+    from autoresearch.text import one_line
 
     if branch and reset:
         raise UsageError("Choose either --branch or --reset.")
@@ -126,7 +126,7 @@ def mcp() -> None:
     """
     from pathlib import Path
 
-    from autoresearch.api.extras import require_extra
+    from autoresearch.errors import require_extra
 
     require_extra("mcp", "mcp")
     from autoresearch.mcp import serve

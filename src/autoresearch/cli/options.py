@@ -30,7 +30,7 @@ _KEYS = {
 
 
 def settings(assignments: list[str] | None, **flags: str | None) -> dict[str, Any]:
-    from autoresearch.model.settings import parse_setting
+    from autoresearch.config.settings import parse_setting
 
     flagged = [f"{_KEYS[flag]}={value}" for flag, value in flags.items() if value is not None]
     return dict(map(parse_setting, [*flagged, *(assignments or [])]))

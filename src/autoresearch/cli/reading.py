@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 from typer import Argument, Option
 
 from autoresearch.cli import options as opt
-from autoresearch.model.errors import UsageError
+from autoresearch.errors import UsageError
 
 ReportFormat = Literal["md", "html", "json", "tsv", "svg"]
 CompareFormat = Literal["md", "html", "json"]
@@ -25,9 +25,9 @@ def status(
     Example:
       autoresearch status jan02
     """
-    from autoresearch.api.runs import load
-    from autoresearch.model.text import plain
-    from autoresearch.views.console import print_status
+    from autoresearch.reports.terminal.status import print_status
+    from autoresearch.runs.run import load
+    from autoresearch.text import plain
 
     loaded = load(run)
     if prompt:
@@ -43,8 +43,8 @@ def show(number: Annotated[int, Argument(metavar="N", help="The iteration.")], r
     Example:
       autoresearch show 7
     """
-    from autoresearch.api.runs import load
-    from autoresearch.views.console import print_iteration
+    from autoresearch.reports.terminal.status import print_iteration
+    from autoresearch.runs.run import load
 
     loaded = load(run)
     print_iteration(loaded.folder, loaded.state, number)
@@ -61,8 +61,8 @@ def report(
     Example:
       autoresearch report --format html --output report.html
     """
-    from autoresearch.api.runs import load
-    from autoresearch.views.report import render_results
+    from autoresearch.reports.formats import render_results
+    from autoresearch.runs.run import load
 
     format = format or _named_format(output, ReportFormat)
     _write(render_results(Path(run), format) if run and Path(run).is_file() else load(run).report(format), output)
@@ -79,8 +79,8 @@ def compare(
     Example:
       autoresearch compare jan02 jan03
     """
-    from autoresearch.api.runs import load_group
-    from autoresearch.views.compare import compare
+    from autoresearch.reports.compare import compare
+    from autoresearch.runs.run import load_group
 
     found = [[Path(run)] if Path(run).is_file() else [each.state for each in load_group(run)] for run in runs]
     _write(compare([each for group in found for each in group], format or _named_format(output, CompareFormat)), output)
@@ -95,8 +95,8 @@ def ui(
     Example:
       autoresearch ui --port 8000
     """
-    from autoresearch.api.runs import find_project, load
-    from autoresearch.views.server import serve
+    from autoresearch.reports.web.server import serve
+    from autoresearch.runs.run import find_project, load
 
     folder = load(run).folder if run else None
     serve(folder.project if folder else find_project("."), port, folder)

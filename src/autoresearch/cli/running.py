@@ -9,7 +9,7 @@ from typer import Option
 from autoresearch.cli import options as opt
 
 if TYPE_CHECKING:
-    from autoresearch.api.runs import OnEvent, Run
+    from autoresearch.runs.run import OnEvent, Run
 
 
 def run(
@@ -40,7 +40,7 @@ def run(
       autoresearch run --command "python train.py" --edit train.py \\
                        --metric val_loss --goal minimize
     """
-    from autoresearch.api.runs import start
+    from autoresearch.runs.run import start
 
     flags = opt.settings(assignments, agent=agent, iterations=iterations, max_cost=max_cost, jobs=jobs, cluster=cluster)
     settings = {"task": opt.task_keys(command, edit, metric, goal), **flags}
@@ -77,16 +77,16 @@ def resume(
     Example:
       autoresearch resume --iterations 60
     """
-    from autoresearch.api import runs
+    from autoresearch.runs.run import resume
 
     settings = opt.settings(assignments, agent=agent, iterations=iterations, max_cost=max_cost, cluster=cluster)
-    watch(lambda view: runs.resume(run, settings=settings, on_event=view))
+    watch(lambda view: resume(run, settings=settings, on_event=view))
 
 
 def watch(work: Callable[["OnEvent"], "Run"]) -> "Run":
     """Show a run as it goes, and then how it ended."""
-    from autoresearch.views.console import print_result
-    from autoresearch.views.live import LiveView
+    from autoresearch.reports.terminal.live import LiveView
+    from autoresearch.reports.terminal.status import print_result
 
     try:
         with LiveView() as view:

@@ -9,10 +9,10 @@ import typer
 
 from autoresearch.cli import options as opt
 from autoresearch.cli.running import watch
-from autoresearch.model.errors import CannotConfine, UsageError
+from autoresearch.errors import CannotConfine, UsageError
 
 if TYPE_CHECKING:
-    from autoresearch.api.runs import OnEvent, Run
+    from autoresearch.runs.run import OnEvent, Run
 
 
 def demo() -> None:
@@ -24,8 +24,8 @@ def demo() -> None:
     Example:
       autoresearch demo
     """
-    from autoresearch.api.runs import start
     from autoresearch.onboarding.examples import lay_out
+    from autoresearch.runs.run import start
 
     names = (f"autoresearch-demo{f'-{number}' if number > 1 else ''}" for number in count(1))
     folder = next(Path(name) for name in names if not Path(name).exists())
@@ -100,10 +100,10 @@ def check(
     Example:
       autoresearch check --set task.budget=20s
     """
-    from autoresearch.api.check import check
-    from autoresearch.model import settings
-    from autoresearch.model.text import one_line
-    from autoresearch.views.terminal import Terminal
+    from autoresearch.config import settings
+    from autoresearch.reports.terminal.console import Terminal
+    from autoresearch.runs.check import check
+    from autoresearch.text import one_line
 
     def say(kind: str, text: str) -> None:
         style = {"ok": "green", "warning": "yellow"}.get(kind, "dim")

@@ -7,9 +7,9 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from autoresearch.model.errors import UsageError
-from autoresearch.onboarding.files import toml_value, write_new
-from autoresearch.store.project import CONFIG
+from autoresearch.config.settings import CONFIG
+from autoresearch.errors import UsageError
+from autoresearch.onboarding.draft import toml_value, write_new
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 

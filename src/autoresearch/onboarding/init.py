@@ -4,12 +4,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from autoresearch.model.errors import UsageError
-from autoresearch.model.settings import resolve
-from autoresearch.onboarding import guesses, karpathy, openevolve, pi
-from autoresearch.onboarding.draft import Draft
-from autoresearch.onboarding.files import refuse_to_replace, write_new
-from autoresearch.store.project import CONFIG
+from autoresearch.config.settings import CONFIG, resolve
+from autoresearch.errors import UsageError
+from autoresearch.onboarding import defaults, karpathy, openevolve, pi
+from autoresearch.onboarding.draft import Draft, refuse_to_replace, write_new
 
 Ask = Callable[[str, str | None], str]
 
@@ -28,14 +26,14 @@ def init_project(folder: Path, given: Mapping[str, Any], ask: Ask | None) -> lis
         raise UsageError(f"{folder} is not a folder. Name your project's folder, or start one with --example.")
     refuse_to_replace(folder, CONFIG)
     draft = next(filter(None, (recognize(folder) for recognize in _LAYOUTS)), Draft())
-    if "metric" in given and (goal := guesses.goal(given["metric"])) and "task.goal" in draft.settings:
+    if "metric" in given and (goal := defaults.goal(given["metric"])) and "task.goal" in draft.settings:
         draft.settings["task.goal"] = goal  # the layout's goal was for another metric
     draft.settings |= {f"task.{key}": _understood(key, value) for key, value in given.items()}
 
     missing = [key for key in _REQUIRED if f"task.{key}" not in draft.settings]
     if ask:
         for key in missing:
-            answer = ask(_REQUIRED[key][1], guesses.default(key, folder, draft.settings))
+            answer = ask(_REQUIRED[key][1], defaults.default(key, folder, draft.settings))
             draft.settings[f"task.{key}"] = _understood(key, answer)
     elif missing:
         raise UsageError(

@@ -3,9 +3,8 @@
 import re
 from pathlib import Path
 
-from autoresearch.onboarding import guesses
-from autoresearch.onboarding.draft import Draft
-from autoresearch.onboarding.files import read
+from autoresearch.onboarding import defaults
+from autoresearch.onboarding.draft import Draft, read
 
 _BUDGET = 300  # seconds of training, by the script's own clock
 _ALLOWANCE = 300  # for what that clock leaves out: starting, compiling and validating
@@ -15,7 +14,7 @@ def recognize(folder: Path) -> Draft | None:
     if not all((folder / name).is_file() for name in ("program.md", "train.py", "prepare.py")):
         return None
     train, prepare = read(folder / "train.py"), read(folder / "prepare.py")
-    python = guesses.python(folder)
+    python = defaults.python(folder)
     stated = re.search(r"^TIME_BUDGET *= *([1-9]\d*) *(#|$)", prepare, re.MULTILINE)
     budget = int(stated[1]) if stated else _BUDGET
     settings: dict[str, object] = {
@@ -27,9 +26,9 @@ def recognize(folder: Path) -> Draft | None:
     }
     if metric := _metric(train):
         settings["task.metric"] = metric
-        if goal := guesses.goal(metric):
+        if goal := defaults.goal(metric):
             settings["task.goal"] = goal
-    if "loss" in guesses.printed_names(train):
+    if "loss" in defaults.printed_names(train):
         settings["task.curve"] = "loss"
     if data := re.search(r"""\.cache["']?\s*[/,]\s*["']?([\w.-]*\w)""", prepare):
         settings["sandbox.read"] = [f"~/.cache/{data[1]}"]
@@ -39,5 +38,5 @@ def recognize(folder: Path) -> Draft | None:
 def _metric(train: str) -> str | None:
     """The first line of the summary that the script prints after `---`. Forks rename it."""
     summary = re.search(r"""print\(\s*f?["'](?:\\n)?---(?!-)(.*)""", train, re.DOTALL)
-    names = guesses.printed_names(summary[1]) if summary else []
+    names = defaults.printed_names(summary[1]) if summary else []
     return "val_bpb" if "val_bpb:" in train else next(iter(names), None)

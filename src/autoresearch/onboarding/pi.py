@@ -6,10 +6,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from autoresearch.model.errors import UsageError
-from autoresearch.onboarding import guesses
-from autoresearch.onboarding.draft import Draft
-from autoresearch.onboarding.files import read
+from autoresearch.errors import UsageError
+from autoresearch.onboarding import defaults
+from autoresearch.onboarding.draft import Draft, read
 
 
 class _Files(NamedTuple):
@@ -64,12 +63,12 @@ def _stated_target(prompt: str, script: str) -> tuple[str | None, str | None]:
     if not (named := stated or printed):
         return None, None
     direction = re.search("lower|higher", stated[2].lower()) if stated else None
-    return named[1], _GOALS[direction[0]] if direction else guesses.goal(named[1])
+    return named[1], _GOALS[direction[0]] if direction else defaults.goal(named[1])
 
 
 def _scope(folder: Path, prompt: str, files: _Files) -> list[str]:
     """The prompt's files in scope. The scripts that judge an edit are never among them."""
-    allowed = _listed(folder, prompt, "files in scope") or guesses.source_patterns(folder)
+    allowed = _listed(folder, prompt, "files in scope") or defaults.source_patterns(folder)
     allowed = [pattern for pattern in allowed if pattern not in files]
     # An off-limits folder often means "but for the files in scope", so it must not cancel them.
     barred = [

@@ -1,1 +1,0 @@
-"""The product as Python calls. Only this layer names concrete agents and runners."""

@@ -1,0 +1,1 @@
+"""The settings of a run: their schema, and the layers that they come from."""

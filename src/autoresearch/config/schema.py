@@ -1,0 +1,243 @@
+"""The sections of autoresearch.toml."""
+
+import math
+import operator
+import re
+from functools import cached_property
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    model_validator,
+)
+
+from autoresearch.text import parse_duration
+
+Backend = Literal["claude", "api", "command", "tuner", "custom"]  # custom: an agent given through the Python API
+Effort = Literal["low", "medium", "high", "max"]
+Goal = Literal["maximize", "minimize"]
+LadderPolicy = Literal["fixed", "reset", "bidirectional", "ratchet", "progress"]
+
+_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "<": operator.lt, ">": operator.gt}
+
+
+class Bound(NamedTuple):
+    """One entry of `task.require`."""
+
+    metric: str
+    comparison: str
+    limit: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = re.fullmatch(r"\s*([^<>=]+?)\s*(<=|>=|==|<|>)\s*([-+]?[\d_]*\.?\d+(?:[eE][-+]?\d+)?)\s*", text)
+        if not match:
+            raise ValueError(f'"{text}" is not a bound; write one like "vram_mb <= 48000"')
+        return cls(match[1], match[2], float(match[3]))
+
+    def holds(self, value: float) -> bool:
+        return bool(_COMPARISONS[self.comparison](value, self.limit))
+
+
+def _bound(text: str) -> str:
+    Bound.parse(text)
+    return text
+
+
+def _pattern(text: str) -> str:
+    try:
+        groups = re.compile(text).groups
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    if not groups:
+        raise ValueError("it needs a group, in parentheses, around the number")
+    return text
+
+
+def _seconds(value: Any) -> Any:
+    return parse_duration(value) if isinstance(value, str) else value
+
+
+def _none_as(meaning: float | None) -> BeforeValidator:
+    return BeforeValidator(lambda value: meaning if isinstance(value, str) and value.lower() == "none" else value)
+
+
+Text = Annotated[str, Field(min_length=1)]
+_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Texts = Annotated[tuple[Text, ...], _OneOrMany]
+Count = Annotated[int, Field(ge=0, strict=True)]
+Positive = Annotated[int, Field(ge=1, strict=True)]
+Number = Annotated[float, Field(allow_inf_nan=False, strict=True)]
+Dollars = Annotated[Number, Field(ge=0)]
+Duration = Annotated[Number, Field(gt=0), BeforeValidator(_seconds)]
+# Seconds, and infinite for "none".
+Timeout = Annotated[
+    float,
+    Field(gt=0, strict=True),
+    BeforeValidator(_seconds),
+    _none_as(math.inf),
+    PlainSerializer(lambda seconds: "none" if math.isinf(seconds) else seconds),
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Task(Section):
+    run: Text
+    edit: Annotated[Texts, Field(min_length=1)]
+    metric: Text
+    goal: Goal
+    budget: Duration = 300.0
+    timeout: Timeout | None = None
+    setup: Text | None = None
+    build: Text | None = None
+    checks: Text | None = None
+    score: Text | None = None
+    holdout: bool = False
+    hidden: Texts = ()
+    require: Annotated[tuple[Annotated[str, AfterValidator(_bound)], ...], _OneOrMany] = ()
+    curve: Text | None = None
+    cache: Texts = ()
+    outputs: Texts = ()
+    gpus: Count | None = None
+    metric_file: Text | None = None
+    metric_pattern: Annotated[str, AfterValidator(_pattern)] | None = None
+    brief: Text = "program.md"
+
+    @model_validator(mode="after")
+    def _holdout_has_a_scorer(self) -> Self:
+        if self.holdout and not self.score:
+            raise ValueError("holdout = true needs a `score` command that can score the test split")
+        return self
+
+    @property
+    def sign(self) -> int:
+        """A value times this is a score: higher is better."""
+        return 1 if self.goal == "maximize" else -1
+
+
+class Price(Section):
+    """US dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cached_input: Dollars | None = None
+
+
+class AgentSettings(Section):
+    backend: Backend = "claude"
+    command: Text | None = None
+    timeout: Timeout | None = None
+    web: bool = False
+    base_url: Text | None = None
+    api_key_env: Text | None = None
+    price: Price | None = None
+
+
+def rung_label(model: str, effort: str | None) -> str:
+    return f"{model}/{effort}" if effort else model
+
+
+class Rung(AgentSettings):
+    model: Text = "default"
+    effort: Effort | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_form(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if "," in value:
+            raise ValueError(f'"{value}" is not one rung; write a list, such as ["haiku/high", "opus/high"]')
+        model, _, effort = value.rpartition("/")  # a model's own name may hold slashes
+        return {"model": model, "effort": effort} if model and effort in get_args(Effort) else {"model": value}
+
+    @property
+    def label(self) -> str:
+        return rung_label(self.model, self.effort)
+
+    @property
+    def uses_model(self) -> bool:
+        return self.backend != "tuner"
+
+    @property
+    def seconds(self) -> float:
+        """How long one call may take; infinite for no limit."""
+        return self.timeout or (1200.0 if self.effort == "max" else 600.0)
+
+
+TUNER = Rung(backend="tuner", model="tuner")
+# Only the keys that a rung really sets are stored, so that it goes on inheriting the others from [agent].
+_OwnKeys = PlainSerializer(lambda rung: rung.model_dump(mode="json", exclude_unset=True))
+
+
+class Ladder(Section):
+    policy: LadderPolicy = "progress"
+    patience: Positive = 3
+    rungs: Annotated[tuple[Annotated[Rung, _OwnKeys], ...], Field(min_length=1), _OneOrMany] = tuple(
+        Rung(model=model, effort="high") for model in ("haiku", "sonnet", "opus")
+    )
+
+
+class Search(Section):
+    keep: Literal["evidence", "greedy"] = "evidence"
+    structured: bool = True
+    backtrack: bool = False
+    postmortem: bool = True
+    repairs: Count = 1
+    tune: bool = True
+    overlap: bool = True
+    prune: bool = True
+    jobs: Positive = 1
+    final_runs: Count = 3
+    cluster: Text | None = None
+    seed: Count | None = None
+
+
+class Limits(Section):
+    iterations: Annotated[Count | None, _none_as(None)] = 20
+    cost: Annotated[Dollars | None, _none_as(None)] = 10.0
+    time: Annotated[Duration | None, _none_as(None)] = None
+    evaluations: Annotated[Positive | None, _none_as(None)] = None
+    target: Annotated[Number | None, _none_as(None)] = None
+
+
+class SandboxSettings(Section):
+    enabled: bool = True
+    mechanism: Literal["auto", "bubblewrap", "nono"] = "auto"
+    network: bool = False
+    read: Texts = ()
+    write: Texts = ()
+    env: Texts = ()
+
+
+class Notify(Section):
+    command: Text | None = None
+    mlflow: Text | None = None
+
+
+class Config(Section):
+    task: Task
+    agent: AgentSettings = Field(default_factory=AgentSettings)
+    ladder: Ladder = Field(default_factory=Ladder)
+    search: Search = Field(default_factory=Search)
+    limits: Limits = Field(default_factory=Limits)
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    notify: Notify = Field(default_factory=Notify)
+
+    @cached_property
+    def rungs(self) -> tuple[Rung, ...]:
+        """The ladder with [agent] filled in. The tuner has no model, so a ladder of tuners is one rung."""
+        rungs = []
+        for rung in self.ladder.rungs:
+            inherited = {key: value for key, value in self.agent if key not in rung.model_fields_set}
+            rung = rung.model_copy(update=inherited)
+            rungs.append(rung if rung.uses_model else TUNER)
+        return (TUNER,) if set(rungs) == {TUNER} else tuple(rungs)

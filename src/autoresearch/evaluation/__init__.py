@@ -1,0 +1,1 @@
+"""Running a task's stages on a tree, on this machine or a cluster."""

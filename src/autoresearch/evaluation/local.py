@@ -1,0 +1,230 @@
+"""Evaluates trees on this machine."""
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from pathlib import Path
+
+from autoresearch.config.schema import Config
+from autoresearch.errors import Fault, TransientFault
+from autoresearch.evaluation import outputs
+from autoresearch.evaluation.base import Job
+from autoresearch.evaluation.logs import Log, open_log, sealed_log
+from autoresearch.evaluation.outputs import result_place
+from autoresearch.evaluation.scorer_server import serve_children
+from autoresearch.evaluation.slots import Slot
+from autoresearch.evaluation.stage import Stage, StageName, describe_status
+from autoresearch.evaluation.workspace import EvaluationContext, SlotWorkspace, granting
+from autoresearch.journal.events import Progress
+from autoresearch.journal.records import Failure, Measurement, Snapshot
+from autoresearch.metrics.files import read_metric_file
+from autoresearch.metrics.values import NoValue
+from autoresearch.project.paths import matcher
+from autoresearch.project.trees import Trees
+from autoresearch.sandbox.policy import Sandbox
+from autoresearch.sandbox.refusals import explain_block
+from autoresearch.text import format_duration
+
+_TRY_AGAIN = 75  # EX_TEMPFAIL
+_FULL_DISK = 16 << 20  # bytes free
+
+
+class LocalRunner:
+    """The sandbox and the scratch folder stay the caller's to close."""
+
+    def __init__(
+        self,
+        config: Config,
+        project: Path,
+        trees: Trees,
+        snapshot: Snapshot,
+        sandbox: Sandbox,
+        scratch: Path,
+        slots: Sequence[Slot],
+    ) -> None:
+        if config.task.metric_file:
+            result_place(config.task.metric_file)  # refuses a bad one before anything runs
+        context = EvaluationContext(config, project, trees, snapshot, sandbox)
+        self._workspaces = [
+            SlotWorkspace(context, slot, scratch / f"slot{number}") for number, slot in enumerate(slots)
+        ]
+
+    async def evaluate(self, job: Job, report: Callable[[Progress], None]) -> Measurement:
+        try:
+            with open_log(job.log) as log:
+                return await StageSequence(self._workspaces[job.slot], job, log, report).measure()
+        except OSError as error:
+            place = f" ({os.fsdecode(error.filename)!r})" if error.filename else ""
+            raise Fault(
+                f"This machine could not run an evaluation: {error.strerror or error}{place}. Fix it, then resume."
+            ) from error
+
+    async def close(self) -> None:
+        """Nothing of its own outlives an evaluation."""
+
+
+class _Failed(Exception):
+    def __init__(self, failure: Failure, reason: str, stage: Stage | None = None) -> None:
+        self.failure, self.reason, self.stage = failure, reason, stage  # the stage whose output explains it
+
+
+class StageSequence:
+    def __init__(self, workspace: SlotWorkspace, job: Job, log: Log, report: Callable[[Progress], None]) -> None:
+        self._workspace, self._job, self._log, self._report = workspace, job, log, report
+        self._context = workspace.context
+        self._task = workspace.context.config.task
+        self._temp, self._out = workspace.empty("tmp"), workspace.empty("out")
+        self._stages: list[Stage] = []
+        self._run: Stage | None = None
+        self._reporter: Stage | None = None  # the stage that reports the metric
+
+    async def measure(self) -> Measurement:
+        try:
+            await self._prepare()
+            value = await self._measure_value()
+            test = await self._score_test() if self._job.test and self._task.holdout else None
+        except _Failed as failed:
+            return self._explain(failed)
+        return self._facts().model_copy(update={"value": value, "test": test})
+
+    async def _prepare(self) -> None:
+        """Leave the copy built and checked, with nothing in it that the checks made: they are not on the budget."""
+        await self._build()
+        if self._task.checks:
+            copy, cached = self._workspace.edited.folder, matcher(self._task.cache)
+            before = outputs.stamp_files(copy, cached)
+            temp, out = self._workspace.empty("checks-tmp"), self._workspace.empty("checks-out")
+            await self._execute(self._stage("checks", self._task.checks, temp, out), self._log)
+            if not outputs.remove_new_files(copy, before, cached):
+                await self._build()
+
+    async def _build(self) -> None:
+        self._workspace.edited.reset(self._job.spec.tree)
+        if self._task.build:
+            out = self._workspace.empty("build-out")
+            await self._execute(self._stage("build", self._task.build, self._temp, out), self._log)
+
+    async def _measure_value(self) -> float:
+        self._run = self._stage("run", self._task.run, self._temp, self._out)
+        if self._task.score:
+            await self._execute(self._run, self._log)
+            self._check_predictions()
+            self._reporter = self._scorer("val")
+            async with self._serving(self._reporter):
+                value = await self._execute_for_value(self._reporter, self._log)
+        else:
+            self._reporter = self._run
+            value = await self._execute_for_value(self._run, self._log)
+        if breach := self._reporter.values.breach():
+            raise _Failed("failed_checks", f"{breach}.")
+        return value
+
+    async def _score_test(self) -> float:
+        """Only the number leaves here, since anything else could reach a prompt."""
+        stage, sealed = self._scorer("test"), sealed_log(self._job.log)
+        try:
+            with open_log(sealed) as log:
+                async with self._serving(stage):
+                    return await self._execute_for_value(stage, log)
+        except _Failed as failed:
+            raise _Failed(failed.failure, f"task.score failed on the test split; see {sealed.name}.") from None
+
+    def _check_predictions(self) -> None:
+        if unsafe := outputs.first_unsafe_path(self._out):
+            name = os.path.normpath(f"AUTORESEARCH_OUT/{unsafe}")
+            raise _Failed("crash", f"{name!a} is a link, a special file or an unsearchable folder. Write plain files.")
+
+    def _stage(self, name: StageName, line: str, temp: Path, out: Path, *, scorer: bool = False) -> Stage:
+        policy = granting(self._workspace.policy(self._job, temp, scorer=scorer), write=(out,))
+        command = replace(
+            self._workspace.command(self._job, line, policy, out), timeout=self._context.bound(name, self._job)
+        )
+        return Stage(name, self._task, command, policy)
+
+    def _scorer(self, split: str) -> Stage:
+        self._workspace.original.reset(self._context.snapshot.tree)
+        stage = self._stage("score", self._task.score or "", self._workspace.empty("score-tmp"), self._out, scorer=True)
+        stage.command = replace(stage.command, env={**stage.command.env, "AUTORESEARCH_SPLIT": split})
+        return stage
+
+    def _serving(self, scorer: Stage) -> AbstractAsyncContextManager[None]:
+        assert self._run
+        return serve_children(self._context.sandbox, scorer, self._run, self._workspace.helper, self._out)
+
+    async def _execute_for_value(self, stage: Stage, log: Log) -> float:
+        file = self._task.metric_file
+        if file:
+            in_out, name = outputs.result_place(file)
+            root = self._out if in_out else stage.policy.copy
+            outputs.clear_place(root, name)
+        await self._execute(stage, log)
+        try:
+            if file:
+                stage.values.absorb(read_metric_file(self._task, outputs.read_result(root, name), stage.seconds))
+            return stage.values.result()
+        except NoValue as problem:
+            source = file or f"the output of task.{stage.name}"
+            raise _Failed("crash", f"No result in {source}: {problem}.", stage) from None
+
+    async def _execute(self, stage: Stage, log: Log) -> None:
+        def tick(seconds: float) -> None:
+            latest = stage.values.trace.latest if stage is self._run else None
+            value = latest[1] if latest else None
+            self._report(Progress(evaluation=self._job.evaluation, stage=stage.name, seconds=seconds, value=value))
+
+        self._stages.append(stage)
+        log.heading(stage.name)
+        await stage.run(
+            self._context.sandbox, log, tick, prune=stage is self._run and self._context.config.search.prune
+        )
+        if stage.exit and not stage.exit.timed_out and stage.exit.status == _TRY_AGAIN:
+            raise TransientFault(f"task.{stage.name} exited with status 75, to be tried again.", cost_usd=self._cost())
+        if failed := _failure(stage):
+            raise _Failed(*failed, stage)
+        if self._job.first_run:
+            self._context.baseline_seconds.setdefault(stage.name, stage.seconds)
+
+    def _explain(self, failed: _Failed) -> Measurement:
+        reason, tail = failed.reason, str(failed.stage.tail) if failed.stage else ""
+        self._check_disk(tail)
+        if failed.stage and self._context.config.sandbox.enabled and (hint := explain_block(tail, failed.stage.policy)):
+            reason += f" {hint}"
+        return self._facts().model_copy(update={"failure": failed.failure, "reason": reason, "tail": tail})
+
+    def _check_disk(self, tail: str) -> None:
+        """A full disk is the machine's fault, unless it is full of what this evaluation wrote."""
+        if "No space left on device" in tail:
+            self._workspace.edited.reset(self._job.spec.tree)
+            self._workspace.empty("tmp")
+            if shutil.disk_usage(self._workspace.empty("out")).free < _FULL_DISK:
+                raise Fault(
+                    f"The disk that holds {self._workspace.folder} is full. Free some space, then resume.",
+                    cost_usd=self._cost(),
+                )
+
+    def _cost(self) -> float:
+        return sum(stage.values.cost_usd for stage in self._stages)
+
+    def _facts(self) -> Measurement:
+        """What is known whether it succeeds or fails."""
+        return Measurement(
+            metrics=self._reporter.values.others if self._reporter else {},
+            curve=self._run.values.curve if self._run else None,
+            seconds=self._run.seconds if self._run else 0.0,
+            cost_usd=self._cost(),
+        )
+
+
+def _failure(stage: Stage) -> tuple[Failure, str] | None:
+    if stage.exit is None:
+        curve = stage.task.curve or stage.task.metric
+        return "pruned", f"{curve} went to nan or inf and stayed there, so search.prune stopped the run."
+    usual: Failure = "failed_checks" if stage.name == "checks" else "crash"
+    if stage.exit.timed_out:
+        reason = f"task.{stage.name} was stopped at its time limit of {format_duration(stage.command.timeout)}."
+        return "overrun" if stage.name in ("run", "score") else usual, reason
+    if stage.exit.status:
+        return usual, f"task.{stage.name} {describe_status(stage.exit.status)}."
+    return None

@@ -1,0 +1,94 @@
+"""Files that edited code leaves behind. Any of them may be a trap, so no link is ever followed."""
+
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from autoresearch.errors import UsageError
+from autoresearch.metrics.values import NoValue
+from autoresearch.project.folders import remove
+
+LARGEST_METRIC_FILE = 16 << 20
+_LONGEST_PATH = 512  # characters; a walk goes no deeper
+_IN_OUT = re.compile(r"^\$(?:AUTORESEARCH_OUT|\{AUTORESEARCH_OUT\})/+")
+
+
+def stamp_files(folder: Path, skip: Callable[[str], bool]) -> dict[str, int]:
+    """Each path in the folder, parents first, with a stamp that any change to a file renews."""
+    return {name: 0 if stat.S_ISDIR(found.st_mode) else found.st_ctime_ns for name, found in _walk(folder, "", skip)}
+
+
+def remove_new_files(folder: Path, before: dict[str, int], skip: Callable[[str], bool]) -> bool:
+    """Remove what is new since the stamp_files. False if that was not enough, because older files have changed."""
+    now = stamp_files(folder, skip)
+    for name in reversed(now):
+        if name not in before:
+            remove(folder / name)
+    return before.items() <= now.items()
+
+
+def first_unsafe_path(folder: Path) -> str | None:
+    """The name of anything but a plain file or an open folder. A link could lead the scorer to its own labels."""
+    if not _is_open_folder(folder.lstat().st_mode if os.path.lexists(folder) else 0):
+        return "."
+    for name, found in _walk(folder, "", lambda _: False):
+        if not (_is_plain(found) or (_is_open_folder(found.st_mode) and len(name) < _LONGEST_PATH)):
+            return name
+    return None
+
+
+def result_place(metric_file: str) -> tuple[bool, str]:
+    """Whether the file is in AUTORESEARCH_OUT or else in the copy, and its name there."""
+    name, in_out = _IN_OUT.subn("", metric_file)
+    path = Path(name)
+    if path.is_absolute() or not path.parts or ".." in path.parts or name.startswith(("~", "$")):
+        raise UsageError(
+            f'task.metric_file = "{metric_file}" is outside the scratch copy. '
+            'Give a relative path, or one like "$AUTORESEARCH_OUT/metrics.json".'
+        )
+    return bool(in_out), name
+
+
+def clear_place(root: Path, name: str) -> None:
+    """Remove an earlier result, so that it cannot pass for a new one."""
+    if _is_direct(root, name) and os.path.lexists(root / name):
+        remove(root / name)
+
+
+def read_result(root: Path, name: str) -> bytes:
+    try:
+        found = (root / name).lstat()
+        if not (_is_direct(root, name) and _is_plain(found)):
+            raise NoValue("it is a link or a special file, or lies behind a link; write a plain file")
+        if found.st_size > LARGEST_METRIC_FILE:
+            raise NoValue(f"it is larger than {LARGEST_METRIC_FILE >> 20} MB")
+        return (root / name).read_bytes()
+    except FileNotFoundError:
+        raise NoValue("the command did not write it") from None
+    except (PermissionError, NotADirectoryError) as error:
+        raise NoValue(f"it cannot be read ({error.strerror})") from None
+
+
+def _is_direct(root: Path, name: str) -> bool:
+    parent = Path(root.name, name).parent
+    return os.path.realpath(root.parent / parent) == str(root.parent.resolve() / parent)
+
+
+def _is_plain(found: os.stat_result) -> bool:
+    return stat.S_ISREG(found.st_mode) and found.st_nlink == 1
+
+
+def _is_open_folder(mode: int) -> bool:
+    return stat.S_ISDIR(mode) and mode & 0o500 == 0o500
+
+
+def _walk(root: Path, inside: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, os.stat_result]]:
+    with os.scandir(root / inside) as entries:
+        listed = [(inside + entry.name, entry.stat(follow_symlinks=False)) for entry in entries]
+    for name, found in listed:
+        if not skip(f"{name}/" if stat.S_ISDIR(found.st_mode) else name):
+            yield name, found
+            if _is_open_folder(found.st_mode) and len(name) < _LONGEST_PATH:
+                yield from _walk(root, f"{name}/", skip)

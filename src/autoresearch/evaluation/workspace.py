@@ -1,0 +1,111 @@
+"""A slot's folders, and the terms on which commands run in them."""
+
+import shutil
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+from autoresearch.config.schema import Config
+from autoresearch.evaluation.base import Job
+from autoresearch.evaluation.slots import Slot
+from autoresearch.journal.records import Snapshot
+from autoresearch.project.folders import remove
+from autoresearch.project.trees import Trees
+from autoresearch.project.workspace import Workspace
+from autoresearch.sandbox.grants import base_policy, task_environment
+from autoresearch.sandbox.policy import Command, Policy, Sandbox
+
+_HELPER = Path(__file__).parent / "autoresearch_scorer.py"
+_COPIED_BYTES = 256_000_000  # of loose input files, for each slot
+# Seconds for a stage other than `run`: a multiple of the baseline's time for it, or a flat bound if that is unknown.
+_LEAST_BOUND, _BASELINE_MULTIPLE, _FLAT_BOUND = 60.0, 10, 1800.0
+
+
+@dataclass(frozen=True)
+class EvaluationContext:
+    """What the slots share."""
+
+    config: Config
+    project: Path
+    trees: Trees
+    snapshot: Snapshot
+    sandbox: Sandbox
+    baseline_seconds: dict[str, float] = field(default_factory=dict)  # by stage
+
+    @cached_property
+    def loose_files(self) -> dict[str, Path]:
+        """Inputs that an evaluation gets its own copy of. A lone file, such as model.pt, is as often an old output."""
+        granted = {self.project / name for name in self.config.sandbox.write}
+        files = {name: self.project / name for name in self.snapshot.inputs}
+        sizes = {name: path.stat().st_size for name, path in files.items() if path.is_file() and not path.is_symlink()}
+        names = sorted(sizes, key=sizes.__getitem__)
+        fitting = (
+            name
+            for name, total in zip(names, accumulate(map(sizes.__getitem__, names)), strict=True)
+            if total <= _COPIED_BYTES
+        )
+        return {name: files[name] for name in fitting if files[name] not in granted}
+
+    def bound(self, stage: str, job: Job) -> float:
+        if stage == "run":
+            return job.timeout
+        usual = self.baseline_seconds.get(stage)
+        return max(job.timeout, _FLAT_BOUND if usual is None else max(_LEAST_BOUND, _BASELINE_MULTIPLE * usual))
+
+
+@dataclass(frozen=True)
+class SlotWorkspace:
+    context: EvaluationContext
+    slot: Slot
+    folder: Path
+
+    @cached_property
+    def edited(self) -> Workspace:
+        context = self.context
+        return self._copy(context.snapshot, "copy", context.config.task.cache, context.loose_files)
+
+    @cached_property
+    def original(self) -> Workspace:
+        """The scorer's copy, in which the hidden paths show like inputs."""
+        snapshot = self.context.snapshot
+        hidden = tuple(name for name in snapshot.hidden if not name.startswith("/"))
+        shown = snapshot.model_copy(update={"inputs": tuple(dict.fromkeys(snapshot.inputs + hidden)), "hidden": ()})
+        return self._copy(shown, "scorer", (), {})
+
+    @cached_property
+    def helper(self) -> Path:
+        """A folder that holds the scorer's helper and nothing else to import."""
+        folder = self.empty("helper")
+        shutil.copy(_HELPER, folder)
+        return folder
+
+    def empty(self, name: str) -> Path:
+        remove(self.folder / name)
+        (self.folder / name).mkdir(parents=True)
+        return self.folder / name
+
+    def policy(self, job: Job, temp: Path, *, scorer: bool = False) -> Policy:
+        context, copy = self.context, (self.original if scorer else self.edited).folder
+        settings = context.config.sandbox
+        return base_policy(
+            settings, context.snapshot, context.project, copy, temp, scorer=scorer, first_run=job.first_run
+        )
+
+    def command(self, job: Job, line: str, policy: Policy, out: Path) -> Command:
+        config = self.context.config
+        env = self.slot.environment(task_environment(config.sandbox, policy, offline=not policy.network))
+        env["AUTORESEARCH_BUDGET"] = f"{job.spec.budget:.15g}"
+        env["AUTORESEARCH_SEED"] = str(job.spec.seed)
+        env["AUTORESEARCH_OUT"] = str(out)
+        return Command(("/bin/sh", "-c", line), env, cores=self.slot.cores)
+
+    def _copy(self, snapshot: Snapshot, name: str, cache: tuple[str, ...], copies: dict[str, Path]) -> Workspace:
+        context = self.context
+        return Workspace(
+            context.trees, snapshot, self.folder / name, context.sandbox.input_root(context.project), cache, copies
+        )
+
+
+def granting(policy: Policy, *, read: tuple[Path, ...] = (), write: tuple[Path, ...] = ()) -> Policy:
+    return replace(policy, read=policy.read + read, write=policy.write + write)

@@ -1,0 +1,1 @@
+"""What a run records: its events, the state that they add up to, and its folder."""

@@ -1,0 +1,97 @@
+"""The values that events carry. They are part of the journal's format."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Role = Literal["propose", "repair", "backtrack", "postmortem"]
+ANALYSES: tuple[Role, ...] = ("backtrack", "postmortem")  # the read-only roles
+Failure = Literal["crash", "overrun", "pruned", "failed_checks"]
+Rejection = Literal["out_of_scope", "no_change"]
+Outcome = Literal["keep", "discard", "agent_timeout"] | Failure | Rejection
+Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
+# Who made a proposal: a rung of the ladder, the tuner on a turn of its own, or the user through `try`.
+Source = Literal["ladder", "tuner", "manual"]
+# baseline: the unedited code. repeat: the same again, to learn the noise. edit: an iteration's proposal.
+# combine: known edits together, with no new one. control: the best code again, to test the machine.
+# final, final_baseline: the fresh measurement at the end.
+Purpose = Literal["baseline", "repeat", "edit", "combine", "control", "final", "final_baseline"]
+FINAL_PURPOSES: tuple[Purpose, ...] = ("final", "final_baseline")
+# Where a script's randomness comes from: our seed, a seed fixed in its code, its own entropy, or nowhere.
+Seeding = Literal["ours", "fixed", "own", "none"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Snapshot(Record):
+    """The user's folder as the run found it. Paths are relative to the project, unless absolute."""
+
+    tree: str
+    inputs: tuple[str, ...] = ()  # not copied: they show through read-only
+    outputs: tuple[str, ...] = ()  # folders that start empty and writable
+    hidden: tuple[str, ...] = ()  # only the scorer reads them
+    secrets: tuple[str, ...] = ()  # nothing reads them
+
+
+class EvaluationSpec(Record):
+    """What to evaluate. The planner writes it, the journal stores it and the runner follows it."""
+
+    purpose: Purpose
+    tree: str
+    seed: int
+    budget: float = 0.0  # seconds. Format 1 has none, so it is filled in when such a journal is read
+
+
+class Curve(Record):
+    name: str
+    points: tuple[tuple[float, float], ...]  # (seconds, value): finite, and thinned to a few dozen
+    count: int  # before thinning
+
+
+class Measurement(Record):
+    """What one evaluation found: a value or a failure, never both."""
+
+    value: float | None = None
+    failure: Failure | None = None
+    reason: str = ""  # the failure's cause, in words
+    tail: str = ""  # the end of the failed stage's output
+    test: float | None = None
+    metrics: dict[str, float] = {}  # the other printed metrics, by their last finite value
+    curve: Curve | None = None
+    seconds: float = 0.0  # of the `run` stage alone
+    cost_usd: float = 0.0
+
+
+class Effect(Record):
+    """What an edit is believed to add to the score, in the metric's units. Positive helps, whatever the goal."""
+
+    mean: float
+    sd: float
+
+
+class Position(Record):
+    """Where the ladder stands."""
+
+    step: int = 0
+    streak: int = 0
+    # These two count the ladder's judged turns.
+    since: int = 0  # how many there were when it came to this rung
+    backed_off: int | None = None  # how many when `progress` began to spare the top rung; None unless it does so now
+
+
+class Final(Record):
+    """The result, measured afresh. An interval is 95%, and missing where it would mislead."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    runs: int
+    test: float | None = None
+    test_low: float | None = None
+    test_high: float | None = None
+    baseline: float
+    baseline_test: float | None = None
+    established: bool  # whether the gain over the baseline is beyond doubt
+    note: str = ""

@@ -1,0 +1,66 @@
+"""What the planner can ask the executor to do."""
+
+import random
+from typing import NamedTuple
+
+from autoresearch.journal.records import EvaluationSpec, Outcome, Purpose, Role, Status
+from autoresearch.journal.state import Evaluation, Iteration, Proposer, RunState
+from autoresearch.loop.budget import Reservation
+from autoresearch.selection.selection import Candidate
+
+
+class OpenIteration(NamedTuple):
+    """Begin the next iteration, from the best tree."""
+
+    proposer: Proposer
+    new_strategy: bool = False
+
+
+class CallAgent(NamedTuple):
+    role: Role
+    iteration: Iteration
+    proposer: Proposer
+    reservation: Reservation
+    seconds: float  # that the run can spare for the call
+
+
+class Rebase(NamedTuple):
+    """Move a proposal onto a newer best."""
+
+    iteration: Iteration
+    tree: str | None  # None: the two conflict, so propose again
+
+
+class Evaluate(NamedTuple):
+    spec: EvaluationSpec
+    candidate: Candidate
+    iteration: Iteration | None = None
+
+
+class Judge(NamedTuple):
+    iteration: Iteration
+    outcome: Outcome | None = None  # None: it has a value, and the keep rule decides
+    reason: str = ""
+
+
+class SetBest(NamedTuple):
+    best: Evaluation
+
+
+class EndSearch(NamedTuple):
+    reason: str
+
+
+class EndRun(NamedTuple):
+    status: Status
+    reason: str
+
+
+Action = OpenIteration | CallAgent | Rebase | Evaluate | Judge | SetBest | EndSearch | EndRun
+
+
+def evaluate(state: RunState, purpose: Purpose, candidate: Candidate, iteration: Iteration | None = None) -> Evaluate:
+    """The run's next evaluation, on a fresh seed and the task's whole budget."""
+    seed = random.Random(f"{state.start.seed} {len(state.evaluations)}").randrange(2**31)
+    spec = EvaluationSpec(purpose=purpose, tree=candidate.tree, seed=seed, budget=state.config.task.budget)
+    return Evaluate(spec, candidate, iteration)

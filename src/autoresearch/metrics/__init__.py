@@ -1,0 +1,1 @@
+"""Reading numbers from a command's output and files."""

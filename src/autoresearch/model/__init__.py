@@ -1,1 +1,0 @@
-"""The words of the product: config, events, state and errors."""

@@ -1,0 +1,1 @@
+"""The user's code: snapshots, trees, scratch copies, what an edit may change, and applying a result."""

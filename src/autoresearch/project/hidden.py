@@ -1,0 +1,124 @@
+"""From `task.hidden` to the paths that it means."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from autoresearch.errors import UsageError
+from autoresearch.project.files import is_environment, points_to_folder, read_file, real
+from autoresearch.project.paths import is_secret, is_tool_metadata, matcher, stem, within
+
+_SEARCH = 2_000  # how many of an input's names are checked, outermost first
+
+
+def find_hidden(project: Path, hidden: Sequence[str]) -> list[str]:
+    """Paths in the project are relative, and others absolute. Where a link is involved, its target is hidden too."""
+    places: list[Path] = []
+    patterns: list[str] = []
+    for entry in hidden:
+        is_place = entry.startswith(("/", "~/", "../"))
+        if is_place:
+            found = _expand(project / Path(entry).expanduser())
+            if entry.startswith("../") and not any(map(os.path.lexists, found)):
+                raise _typo(entry)
+            places += found
+        # "/labels" is an absolute path, and also a pattern anchored at the project.
+        if not is_place or (entry.startswith("/") and os.path.lexists(project / stem(entry))):
+            patterns.append(entry)
+
+    matches = list(_search(project, patterns))
+    for pattern in patterns:
+        if not pattern.startswith(("!", "/")) and not _is_met(project, pattern, matches):
+            raise _typo(pattern)
+    places += [project / path for path in matches]
+
+    paths = {_from(project, place) for place in places} | {_from(project, real(place)) for place in places}
+    if outer := [path for path in paths if project.is_relative_to(project / path)]:
+        raise UsageError(f"task.hidden covers {project / outer[0]}, which holds the whole project. Name less.")
+    return sorted(path for path in paths if not within(path.rpartition("/")[0], paths))
+
+
+def _expand(place: Path) -> list[Path]:
+    place = Path(os.path.normpath(place))
+    has_wildcard = stem(str(place)) != str(place).strip("/")
+    return list(Path("/").glob(str(place)[1:])) if has_wildcard and not place.exists() else [place]
+
+
+def _from(project: Path, place: Path) -> str:
+    return str(place.relative_to(project) if place.is_relative_to(project) else place)
+
+
+def _search(project: Path, patterns: Sequence[str]) -> Iterator[str]:
+    """The outermost matches, inputs included. It reads names only, in the folders where a pattern could match."""
+    matches = matcher(patterns)
+    routes = [f"{stem(pattern)}/" for pattern in patterns if "/" in pattern.rstrip("/") and stem(pattern)]
+    anywhere = len(routes) < len(patterns)
+    prefixes, followed = [""] if patterns else [], {project}
+    for prefix in prefixes:
+        try:
+            entries = list(os.scandir(project / prefix))
+        except PermissionError:
+            continue  # no task can list it either
+        for entry in entries:
+            is_dir = points_to_folder(entry)
+            path = prefix + entry.name + "/" * is_dir
+            if is_tool_metadata(path):
+                continue
+            if matches(path):
+                yield path
+            elif is_dir:
+                on_route = any(route.startswith(path) for route in routes)
+                in_reach = anywhere or path.startswith(tuple(routes))
+                if on_route or (in_reach and _is_new(Path(entry), project, followed)):
+                    prefixes.append(path)
+
+
+def _is_new(folder: Path, project: Path, followed: set[Path]) -> bool:
+    """Whether a search should enter: not installed packages, and a linked folder only once."""
+    if folder.is_symlink():
+        target = real(folder)
+        if target in followed or project.is_relative_to(target):
+            return False
+        followed.add(target)
+    return not is_environment(folder)
+
+
+def _is_met(project: Path, pattern: str, matches: Sequence[str]) -> bool:
+    """Whether the pattern matches something, perhaps inside a folder that another pattern hides."""
+    return any(map(matcher([pattern]), matches)) or any(_search(project, [pattern]))
+
+
+def _typo(pattern: str) -> UsageError:
+    return UsageError(
+        f'task.hidden names "{pattern}", which matches nothing, so it would hide nothing. '
+        "Correct it, or have task.setup create it."
+    )
+
+
+def holds_secret(entry: os.DirEntry[str]) -> bool:
+    """By its name, or by the name of what it links to."""
+    target = real(Path(entry)) if entry.is_symlink() else None
+    if entry.name.endswith((".pem", ".key")) and os.access(entry, os.R_OK):  # certificates have these names too
+        file = read_file(target or Path(entry), 20_000)
+        if file and b"PRIVATE KEY-----" in file.data:
+            return True
+    if target and (is_secret(target.name) or any(is_secret(f"{part}/") for part in target.parts)):
+        return True
+    return is_secret(entry.name + "/" * points_to_folder(entry))
+
+
+def secrets_in(project: Path, path: str) -> Iterator[str]:
+    """Those inside an input. A repository's history is one: it may hold hidden files."""
+    folders, left = [path], _SEARCH
+    for folder in folders:
+        if not left or is_environment(project / folder):
+            continue
+        with suppress(NotADirectoryError, FileNotFoundError, PermissionError), os.scandir(project / folder) as scan:
+            for entry in islice(scan, left):
+                left -= 1
+                if entry.name == ".git" or holds_secret(entry):
+                    yield f"{folder}/{entry.name}"
+                elif entry.is_dir(follow_symlinks=False):
+                    folders.append(f"{folder}/{entry.name}")

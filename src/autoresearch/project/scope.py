@@ -1,0 +1,211 @@
+"""Whether an edit may be evaluated, judged on the tree that it left, whatever the agent said."""
+
+import ast
+import os
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Literal
+
+from autoresearch.journal.records import Rejection
+from autoresearch.project.files import LINK, MAX_FILE_BYTES
+from autoresearch.project.paths import edit_matcher, leads_out, listed, printable
+from autoresearch.project.trees import Change, Trees
+
+Triviality = Literal["comments", "seed"]
+
+_MARKER = re.compile(rb"\s*(?:#+|//|/\*|--|%|;+|!|<!--|\(\*)\s*EVOLVE-BLOCK-(START|END)\b")
+# Comments that some program reads: a shebang, script metadata, a linter's switch, a compiler's or a scheduler's hint.
+_DIRECTIVE = re.compile(
+    r"""//[/!] | (\#|//|/\*) (
+        ! | (SBATCH|PBS|BSUB|line|export|extern)\b | (?!tune:)\w+:\w
+        | \s*(///|@|\+build|noqa|nosec|nolint|NOLINT|[Ff]all\w*[ -]?thr|FALL|clang-format|shellcheck|yamllint
+            | (type|pragma|cython|distutils|ruff|flake8|pylint|pyright|mypy|fmt|isort):))""",
+    re.VERBOSE,
+)
+_SEED = r"(?:(?:random|rand|rng|global|base|manual|torch|numpy|np|data|split|shuffle|init|model|train)[_-]?)?seed"
+_SEED_NAME = re.compile(rf"(--|autoresearch_)?({_SEED}|random_state)", re.IGNORECASE)
+_SEEDERS = {"manual_seed_all", "set_seed", "seed_everything", "default_rng", "RandomState", "Random", "PRNGKey"}
+_SEED_LINE = re.compile(
+    rf'^([ \t]*(?:(?:\w+ )*"?{_SEED}"? *[:=] *|#define {_SEED} +|srand\())\d+(?=\)?[,;]?\r?$)', re.I | re.MULTILINE
+)
+
+_C_TOKEN = re.compile(
+    r"""(?P<comment>((?<![ \t])[ \t]++)?(//[^\n]*|/\*.*?\*/))
+    | "(\\.|[^"\\])*" | '(\\.|[^'\\\n])[\w\x80-\xff]*' | `[^`]*`""",
+    re.DOTALL | re.VERBOSE,
+)
+# Raw and block strings, nested comments, a backslash beside a comment, digit separators and cgo.
+_C_UNSURE = re.compile(
+    r"""(?<!["\w\\])(u8|[uULbc])?[rR]\#*" | "{3} | /\*((?!\*/).)*/\* | //[^\n]*\\\s*\n | \\[ \t]*/[/*] | \d'\w
+    | import\s+"C"[^"]""",
+    re.DOTALL | re.VERBOSE,
+)
+_HASH_LINE = re.compile(r"""((?:[^"'#\\`]|(?<=\S)#|(?<!\w)"(?:[^"\\]|\\.)*"|(?<!\w)'[^']*')*+)(#[^\r]*)?(\r?)""")
+# Block strings, here-documents and the shell's nested quoting: a `#` inside them is text.
+_HASH_UNSURE = re.compile(r"""(^|\s)[|>][-+\d]*\s*(#.*)?$|<<|'{3}|"{3}|\$'|\$\{[^}]*\s|"[^"\n]*\$\(""", re.MULTILINE)
+_C_LIKE = {".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu", ".cuh", ".java", ".rs", ".go"}
+_HASH_LIKE = {".yaml", ".yml", ".toml", ".sh"}
+MAX_CHANGED_FILES = 1_000
+
+
+def respects_blocks(old: bytes, new: bytes) -> bool:
+    """Whether only lines between EVOLVE-BLOCK markers changed. In a file with none, any line may."""
+    frozen = _outside_blocks(old)
+    return not any(map(_MARKER.match, frozen)) or frozen == _outside_blocks(new)
+
+
+def _outside_blocks(data: bytes) -> list[bytes]:
+    lines, inside = [], False
+    for line in data.removeprefix(b"\xef\xbb\xbf").rstrip().splitlines():
+        if marker := _MARKER.match(line):
+            inside = marker[1] == b"START"
+        if marker or not inside:
+            lines.append(line)
+    return lines
+
+
+def triviality(path: str, old: bytes, new: bytes) -> Triviality | None:
+    """Why two versions of a file are the same program, if they surely are."""
+    before, after = (data.decode("latin-1") for data in (old, new))  # one character for each byte, in any encoding
+    if _directives(before) != _directives(after):
+        return None
+    suffix = PurePosixPath(path).suffix
+    if suffix == ".py":
+        return _python_triviality(old, new)
+    was, now = _code(suffix, before), _code(suffix, after)
+    if was is None or now is None:
+        return None
+    return "comments" if was == now else "seed" if _SEED_LINE.sub(r"\1", was) == _SEED_LINE.sub(r"\1", now) else None
+
+
+def _directives(text: str) -> list[str]:
+    """Each with the code on its line, since one that moves to another line is a change."""
+    script_metadata = re.findall(r"^# /// \w+\s.*?^# ///", text, re.MULTILINE | re.DOTALL)
+    return [*script_metadata, *filter(_DIRECTIVE.search, text.split("\n"))]
+
+
+def _python_triviality(old: bytes, new: bytes) -> Triviality | None:
+    """Walks both syntax trees in step. A docstring is code: prompts and `--help` are made from them."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            before, after = ast.parse(old), ast.parse(new)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    found: Triviality = "comments"
+    seeds: set[ast.expr | None] = set()
+    for was, now in zip(ast.walk(before), ast.walk(after), strict=True):
+        seeds.update(_seeds(was))
+        if _shape(was) != _shape(now):
+            if was not in seeds or not all(type(getattr(node, "value", None)) is int for node in (was, now)):
+                return None
+            found = "seed"
+    return found
+
+
+def _shape(value: object, *, top: bool = True) -> object:
+    """A node without what is inside its children. The types tell 1 from 1.0 and True."""
+    if isinstance(value, ast.AST):
+        return top and (type(value), [_shape(field, top=False) for _, field in ast.iter_fields(value)])
+    return [_shape(each, top=False) for each in value] if isinstance(value, list) else (type(value), value)
+
+
+def _seeds(node: ast.AST) -> list[ast.expr | None]:
+    """The expressions that this node uses as a random seed."""
+    match node:
+        case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=value):
+            return [value] if _is_seed(target) else []
+        case ast.keyword(arg=str(name), value=value):
+            return [value] if _SEED_NAME.fullmatch(name) else []
+        case ast.Dict(keys=keys, values=values):
+            return [value for key, value in zip(keys, values, strict=True) if _is_seed(key)]
+        case ast.arguments():
+            positional = zip(reversed(node.args), reversed(node.defaults), strict=False)
+            pairs = [*positional, *zip(node.kwonlyargs, node.kw_defaults, strict=True)]
+            return [default for argument, default in pairs if _SEED_NAME.fullmatch(argument.arg)]
+        case ast.Call(func=function, args=[first]) if _is_seed(function) or _name(function) in _SEEDERS:
+            return [first]
+        case ast.Call(func=function, args=[first, *rest]) if _is_seed(first):
+            defaults = [each.value for each in node.keywords if each.arg == "default"]
+            return [*rest, *defaults] if _name(function) in ("get", "getenv", "add_argument") else []
+    return []
+
+
+def _name(node: ast.AST | None) -> str:
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.Constant(value=str(name)):
+            return name
+    return ""
+
+
+def _is_seed(node: ast.AST | None) -> bool:
+    return _SEED_NAME.fullmatch(_name(node)) is not None
+
+
+def _code(suffix: str, text: str) -> str | None:
+    """The text less its comments, for the other languages that we know."""
+    if suffix in _C_LIKE and not _C_UNSURE.search(text):
+        return _without_c_comments(text)
+    if suffix in _HASH_LIKE and not _HASH_UNSURE.search(text):
+        return _without_hash_comments(text)
+    return text if suffix == ".json" else None
+
+
+def _without_c_comments(text: str) -> str:
+    # A string is put on one line, so that tidying the lines cannot reach inside it.
+    code = _C_TOKEN.sub(lambda token: " " if token["comment"] else repr(token[0]), text)
+    code = re.sub(r"(?<![\\ \t\r])[ \t\r]++$", "", code, flags=re.MULTILINE)
+    return re.sub(r"(?<![\\\r\n])\n+", "\n", code).strip("\n")  # a blank line after a backslash ends a macro
+
+
+def _without_hash_comments(text: str) -> str | None:
+    code = []
+    for line in text.rstrip("\n").split("\n"):
+        if not (parts := _HASH_LINE.fullmatch(line)):
+            return None  # a string may go on to the next line
+        if parts[1].strip() or not parts[2]:
+            code.append(parts[1].rstrip(" \t") + parts[3])
+    return "\n".join(code)
+
+
+def review(trees: Trees, old: str, new: str, edit: Sequence[str]) -> tuple[Rejection, str] | None:
+    """Why the edit is refused, in words for the agent; None if it may run."""
+    changes = list(trees.changes(old, new))
+    may_edit = edit_matcher(edit)
+    if not changes:
+        return "no_change", f"No file was changed. The files that may change: {', '.join(edit)}."
+    if len(changes) > MAX_CHANGED_FILES:
+        return "out_of_scope", f"The edit changes {len(changes):,} files, and the limit is {MAX_CHANGED_FILES:,}."
+    if outside := [change.path for change in changes if not may_edit(change.path)]:
+        return "out_of_scope", f"The edit changes {listed(outside)}, but only these may change: {', '.join(edit)}."
+    for change in changes:
+        if breach := _breach(trees, change):
+            return "out_of_scope", f"{printable(change.path)} {breach}."
+
+    kinds = set()
+    for change in changes:
+        if not (kind := _triviality(trees, change)):
+            return None
+        kinds.add(kind)
+    if "seed" in kinds:
+        return "no_change", "Only a random seed changed. Another seed gives another draw, not better code."
+    return "no_change", "Only comments or layout changed, so the program is the same."
+
+
+def _breach(trees: Trees, change: Change) -> str | None:
+    before, after = (trees.load(entry) if entry else None for entry in (change.old, change.new))
+    if after and after.mode == LINK and leads_out(change.path, os.fsdecode(after.data)):
+        return "is a link that leads out of the project"
+    if after and len(after.data) > MAX_FILE_BYTES:
+        return f"is over the limit of {MAX_FILE_BYTES // 10**6} MB for an edited file"
+    if before and not respects_blocks(before.data, after.data if after else b""):
+        return "may change only between its EVOLVE-BLOCK-START and EVOLVE-BLOCK-END lines, and those must stay"
+    return None
+
+
+def _triviality(trees: Trees, change: Change) -> Triviality | None:
+    path, old, new = change
+    if not (old and new) or old.mode != new.mode or old.mode == LINK:
+        return None
+    return triviality(path, trees.load(old).data, trees.load(new).data)

@@ -1,0 +1,265 @@
+"""A scratch copy of the project, moved from tree to tree by what differs."""
+
+import filecmp
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from autoresearch.journal.records import Snapshot
+from autoresearch.project.files import LINK, File, create_file, is_environment, read_file, writing
+from autoresearch.project.folders import is_folder, remove
+from autoresearch.project.objects import EMPTY
+from autoresearch.project.paths import (
+    edit_matcher,
+    is_output,
+    is_product,
+    is_secret,
+    is_source,
+    is_tool_metadata,
+    leads_out,
+    matcher,
+    parents,
+    stem,
+    stems,
+    within,
+)
+from autoresearch.project.trees import Trees
+
+_SECOND = 1_000_000_000
+_LONG_AGO = 946_684_800 * _SECOND  # the year 2000
+_MAX_DEPTH = 40  # how far a new folder is searched, for an edit or for cached files
+
+
+class Additions:
+    def __init__(self, snapshot: Snapshot, edit: Sequence[str], cache: Sequence[str]) -> None:
+        self._may_edit = edit_matcher(edit)
+        self._is_cached = matcher(cache)
+        self._named = stems(edit)
+        self._routes = self._named.union(*map(parents, self._named))
+        self._taken = {*snapshot.inputs, *snapshot.hidden, *snapshot.secrets}
+        self._outputs = {path for path in snapshot.outputs if self._is_written(f"{path}/")} - self._routes
+
+    def is_free(self, path: str) -> bool:
+        """Whether the path belongs to no input, hidden path, secret, output or cache."""
+        return not (within(path, self._taken) or within(path, self._outputs) or self._is_cached(path))
+
+    def may_hold(self, root: Path, folder: str) -> bool:
+        """Whether a new folder is worth a look."""
+        unwanted = self._is_written(f"{folder}/") or is_environment(root / folder)
+        return self.is_free(folder) and (folder in self._routes or not unwanted)
+
+    def may_be(self, path: str) -> bool:
+        """Judges a new file by its name alone."""
+        return self._may_edit(path) and self.is_free(path) and (path in self._named or not self._is_written(path))
+
+    def accepts(self, path: str, file: File | None) -> bool:
+        """Then by its content: agents write text, and programs write checkpoints and binaries."""
+        return file is not None and (path in self._named or not file.is_binary)
+
+    def is_byproduct(self, path: str, before: File) -> bool:
+        """Whether a file of the tree is one that running the code rewrites, such as a log or a binary."""
+        in_output = is_output(path) or any(is_output(f"{parent}/") for parent in parents(path))
+        return before.is_compiled or (in_output and not is_source(path) and not self._may_edit(path))
+
+    def _is_written(self, path: str) -> bool:
+        return is_tool_metadata(path) or is_product(path) or is_output(path) or is_secret(path) or self._is_cached(path)
+
+
+class Workspace:
+    def __init__(
+        self,
+        trees: Trees,
+        snapshot: Snapshot,
+        folder: Path,
+        input_root: Path,
+        cache: Sequence[str] = (),
+        copies: Mapping[str, Path] | None = None,
+    ) -> None:
+        """`copies` are inputs to copy, from these places, instead of linking to them."""
+        self._copies = copies or {}
+        self.folder = folder
+        self._trees = trees
+        self._snapshot = snapshot
+        self._cache = tuple(cache)
+        self._is_cached = matcher(cache)
+        inputs = {path for path in snapshot.inputs if not path.startswith("/")}
+        self._links = {
+            path: File(LINK, bytes(input_root / path)) for path in inputs if inputs.isdisjoint(parents(path))
+        }
+        cache_folders = [stem(each) for each in cache if each.removeprefix("./") == f"{stem(each)}/"]
+        self._blank = [
+            path
+            for path in (*snapshot.outputs, *cache_folders)
+            if not within(path, inputs) and not path.startswith(("~", "../"))
+        ]
+        self._tree = EMPTY
+        self._stamps: dict[str, int | None] = dict.fromkeys(self._links)  # each file that belongs here, as last seen
+        self._recent: set[str] = set()  # stamped within the clock's tick, so a change might not show in the stamp
+        self._dropped: set[str] = set()  # files of an earlier tree, and their folders: `cache` does not save these
+        self._folders = self._needed_folders()
+        self._captured: set[str] | None = None  # what `capture` found changed, if it found nothing else
+
+    def reset(self, tree: str, *, untouched: bool = False) -> None:
+        """Make the folder hold this tree, links to the inputs, empty outputs and the cache, and nothing else.
+
+        `untouched` says that nothing has been here since `capture`, which may save looking at every file again.
+        """
+        captured, self._captured = self._captured if untouched else None, None
+        rewritten = self._aim_at(tree)
+        with writing(self.folder):
+            if not is_folder(self.folder):
+                remove(self.folder)
+                self.folder.mkdir(parents=True)
+            changed, strays, missing_folders = (
+                self._compare() if captured is None or rewritten is None else (captured | rewritten, [], set())
+            )
+            for path in strays:
+                self._sweep(path)
+            self._dropped.clear()
+            for path in sorted(missing_folders):
+                remove(self.folder / path)
+                (self.folder / path).mkdir()
+            seen = {path: (self.folder / path).lstat() for path in self._recent - changed}
+            seen |= {path: self._write(path) for path in changed}
+        self._stamps |= {path: _stamp(found) for path, found in seen.items()}
+        self._recent = {path for path, found in seen.items() if _is_recent(found)}
+
+    def capture(self, edit: Sequence[str]) -> str:
+        """The tree now in the folder. New files outside `edit` are dropped; any other change is left for review."""
+        if not is_folder(self.folder):
+            return EMPTY
+        additions = Additions(self._snapshot, edit, self._cache)
+        files: dict[str, File | None] = {}
+        with writing(self.folder):
+            changed, strays, missing_folders = self._compare()
+            self._captured = None if strays or missing_folders else changed
+            for path in changed - self._links.keys():
+                if not additions.is_byproduct(path, self._wanted(path)):
+                    reachable = not within(path, missing_folders)
+                    files[path] = self._read(path) if reachable else None
+                    if reachable and is_folder(self.folder / path):
+                        strays.append(path)
+            for path in strays:
+                files |= self._new_files(path, additions)
+        return self._trees.update(self._tree, files, files.__getitem__)
+
+    def _aim_at(self, tree: str) -> set[str] | None:
+        """The paths that differ in the new tree; None if any is added or removed."""
+        changes = list(self._trees.changes(self._tree, tree))
+        for path, _, new in changes:
+            self._recent.discard(path)
+            if new or path in self._links:
+                self._stamps[path] = None
+            else:
+                del self._stamps[path]
+                self._dropped.update([path], parents(path))
+        self._tree = tree
+        if all(change.old and change.new for change in changes):
+            return {change.path for change in changes}
+        self._folders = self._needed_folders()
+        return None
+
+    def _needed_folders(self) -> set[str]:
+        innermost = {path.rpartition("/")[0] for path in self._stamps}.union(self._blank) - {""}
+        folders = innermost.union(*map(parents, innermost))
+        return {folder for folder in folders if not any(path in self._stamps for path in (folder, *parents(folder)))}
+
+    def _compare(self) -> tuple[set[str], list[str], set[str]]:
+        """The files that are changed or gone, the paths that do not belong, and the folders that are gone."""
+        stamps, intact, strays, missing = self._stamps, set(), [], set(self._folders)
+        prefixes = [""]
+        for prefix in prefixes:
+            for entry in _scan(f"{self.folder}/{prefix}"):
+                path = prefix + entry.name
+                if path in stamps:
+                    if stamps[path] == _stamp(entry.stat(follow_symlinks=False)):
+                        intact.add(path)
+                elif path in missing and entry.is_dir(follow_symlinks=False):
+                    missing.remove(path)
+                    prefixes.append(f"{path}/")
+                else:
+                    strays.append(path)
+        intact -= {path for path in self._recent & intact if not self._is_as_wanted(path)}
+        return stamps.keys() - intact, strays, missing
+
+    def _is_as_wanted(self, path: str) -> bool:
+        if path in self._copies:
+            return filecmp.cmp(self._copies[path], self.folder / path, shallow=False)
+        return self._read(path) == self._wanted(path)
+
+    def _wanted(self, path: str) -> File:
+        return self._trees.file(self._tree, path) or self._links[path]
+
+    def _read(self, path: str) -> File | None:
+        try:
+            return read_file(self.folder / path)
+        except PermissionError:
+            (self.folder / path).chmod(0o600)
+            return read_file(self.folder / path)
+
+    def _write(self, path: str) -> os.stat_result:
+        place, file = self.folder / path, self._wanted(path)
+        remove(place)
+        if path in self._copies:
+            return Path(shutil.copy2(self._copies[path], place)).lstat()
+        create_file(place, file)
+        # The file system's own clock is coarse: by it, this file might be no newer than a binary built just before.
+        # A binary that came with the project must look older than its sources, or no edit would ever be built.
+        modified = _LONG_AGO if file.is_compiled else time.time_ns()
+        os.utime(place, ns=(modified, modified), follow_symlinks=False)
+        return place.lstat()
+
+    def _sweep(self, path: str) -> bool:
+        """Remove a stray path, except for what is cached in it. True if anything is left."""
+        place = self.folder / path
+        if path not in self._dropped and self._is_cached(f"{path}/" if is_folder(place) else path):
+            return True
+        if self._cache and is_folder(place) and path.count("/") < _MAX_DEPTH:
+            kept = [self._sweep(f"{path}/{name}") for name in _names(place)]
+            if any(kept):
+                return True
+        remove(place)
+        return False
+
+    def _new_files(self, path: str, additions: Additions) -> dict[str, File | None]:
+        place = self.folder / path
+        files: dict[str, File | None] = {}
+        if is_folder(place):
+            if path.count("/") < _MAX_DEPTH and additions.may_hold(self.folder, path):
+                for name in _names(place):
+                    files |= self._new_files(f"{path}/{name}", additions)
+        elif place.is_symlink() and leads_out(path, str(place.readlink())):
+            if additions.is_free(path):
+                files[path] = self._read(path)  # for review to refuse
+        elif additions.may_be(path) and additions.accepts(path, file := self._read(path)):
+            files[path] = file
+        return files
+
+
+def _scan(folder: str) -> Iterator[os.DirEntry[str]]:
+    """A folder's entries, even if a task locked it. Opened by descriptor, which makes each `stat` cheaper."""
+    if os.lstat(folder).st_mode & stat.S_IRWXU != stat.S_IRWXU:
+        Path(folder).chmod(0o755)
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as entries:
+            yield from entries
+    finally:
+        os.close(descriptor)
+
+
+def _names(folder: Path) -> list[str]:
+    return [entry.name for entry in _scan(str(folder))]
+
+
+def _stamp(found: os.stat_result) -> int:
+    """Changes with any write: a task can put back a file's size and mtime, but not its ctime."""
+    return hash((found.st_ctime_ns, found.st_mtime_ns, found.st_ino, found.st_size, found.st_mode))
+
+
+def _is_recent(found: os.stat_result) -> bool:
+    tick = _SECOND // 50 if found.st_ctime_ns % _SECOND else 2 * _SECOND  # some file systems count whole seconds
+    return time.time_ns() - found.st_ctime_ns < tick

@@ -1,0 +1,1 @@
+"""Everything that is shown about a run."""

@@ -1,0 +1,176 @@
+"""What a run came to, whether to believe it, and what to type next. Every view opens with this."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from autoresearch.journal.records import Final
+from autoresearch.journal.state import RunState
+from autoresearch.text import count, estimate, format_duration, number, one_line, sentence, signed, spend
+
+Verdict = Literal["established", "not established", "search value", "no change", "no result"]
+
+
+class ImportedRun(RunState):
+    """A run known only from a results.tsv: it has no costs, times, trees or logs."""
+
+
+class Step(NamedTuple):
+    command: str
+    purpose: str
+
+
+@dataclass(frozen=True)
+class Headline:
+    """Ready to show: every figure is text."""
+
+    verdict: Verdict
+    metric: str
+    baseline: str = ""
+    result: str = ""
+    interval: str = ""
+    change: str = ""
+    basis: str = ""  # how the result was measured
+
+    def __str__(self) -> str:
+        if self.verdict == "no result":
+            return f"{self.metric}: nothing measured"
+        interval = f" (95% interval {self.interval})" if self.interval else ""
+        if self.verdict == "no change":
+            return f"{self.metric}: {self.result}{interval}, still the baseline"
+        doubt = "" if self.verdict == "established" else f", {self.verdict}"
+        return f"{self.metric}: {self.baseline} -> {self.result}{interval}{doubt}"
+
+
+def headline(state: RunState) -> Headline:
+    metric, final = one_line(state.config.task.metric), state.final
+    if not state.baseline or not state.best or state.baseline.value is None or state.best.value is None:
+        return Headline("no result", metric)
+    verdict: Verdict = "search value"
+    before, after, low, high, basis = state.baseline.value, state.best.value, None, None, "the best of the search"
+    if final:
+        verdict = "established" if final.established else "not established"
+        before, after, low, high = final.baseline, final.value, final.low, final.high
+        basis = "one fresh run" if final.runs == 1 else f"the mean of {final.runs} fresh runs"
+    if final and final.test is not None:
+        before_test = final.baseline_test if state.changed else final.test
+        if before_test is not None:  # a test score is never set against a validation score
+            metric, basis = f"{metric} (test split)", f"{basis}, on data that the search never saw"
+            before, after, low, high = before_test, final.test, final.test_low, final.test_high
+    result, interval = estimate(after, low, high)
+    if not state.changed:
+        return Headline("no change", metric, result, result, interval, basis=basis if final else "the baseline")
+    baseline = estimate(before, low, high)[0]
+    return Headline(verdict, metric, baseline, result, interval, _change(before, after), basis)
+
+
+def _change(before: float, after: float) -> str:
+    change = signed(after - before)
+    if before <= 0 or after <= 0:
+        return change
+    if (ratio := max(after / before, before / after)) >= 2:
+        return f"{change}, {number(ratio, 3)} times {'higher' if after > before else 'lower'}"
+    return f"{change}, {after / before - 1:+.1%}"
+
+
+def best_iteration(state: RunState) -> int | None:
+    """Where the best tree ran; for a combination of known edits, the newest of them."""
+    if not state.best:
+        return None
+    start = state.best.start
+    return max(start.edits, default=None) if start.iteration is None else start.iteration
+
+
+def kept(state: RunState) -> int:
+    return sum(each.verdict.outcome == "keep" for each in state.judged if each.verdict)
+
+
+def cost(state: RunState) -> str:
+    return spend(state.cost_usd, state.cost_unknown)
+
+
+def standing(state: RunState) -> str:
+    """Such as "finished: the iteration limit was reached"."""
+    if isinstance(state, ImportedRun):
+        return "read from a table of results"
+    if state.awaits_edits:
+        return "open for your edits"
+    return f"{state.status}: {one_line(state.reason, 400)}" if state.reason else state.status
+
+
+def effort(state: RunState) -> str:
+    parts = [f"{count(len(state.judged), 'iteration')} ({kept(state):,} kept)"]
+    if not isinstance(state, ImportedRun):
+        parts += [count(state.spent_evaluations, "evaluation"), f"cost {cost(state)}", format_duration(state.seconds)]
+    return ", ".join(parts)
+
+
+def evidence(state: RunState) -> list[str]:
+    """How the headline was measured."""
+    final, lines = state.final, []
+    if final and state.best:
+        if final.note and not _in_doubt(state, final):
+            lines.append(sentence(final.note))
+        lines.append(f"The result is {headline(state).basis}.")
+        value, interval = estimate(final.value, final.low, final.high)
+        if final.test is not None and final.baseline_test is None and state.changed:
+            lines.append(f"On the test split it scored {number(final.test)}; the baseline has no test score.")
+        elif final.test is not None and state.changed:
+            baseline = estimate(final.baseline, final.low, final.high)[0]
+            lines.append(f"On validation: {baseline} -> {value}" + (f" ({interval})." if interval else "."))
+        if state.changed:
+            lines.append(f"In the search the same code scored {number(state.best.value)}.")
+    if state.noise:
+        lines.append(f"The search put the noise of one evaluation at {number(state.noise, 2)} (sd).")
+    return lines
+
+
+def _in_doubt(state: RunState, final: Final) -> bool:
+    return (state.changed and not final.established) or final.runs < state.config.search.final_runs
+
+
+def cautions(state: RunState) -> list[str]:
+    """Every reason to doubt the headline."""
+    final, lines = state.final, []
+    if state.changed and not final:
+        lines.append("The best value is a search value, not measured afresh, so it is likely flattering.")
+    if (
+        state.status == "finished"
+        and not final
+        and state.config.search.final_runs
+        and not isinstance(state, ImportedRun)
+    ):
+        lines.append(_why_unmeasured(state))
+    if final and final.note and _in_doubt(state, final):
+        lines.append(sentence(final.note))
+    if state.sandbox == "off":
+        lines.append("The sandbox was off, so an edit could read hidden files and change the scorer.")
+    if state.baseline and not state.config.task.score and not isinstance(state, ImportedRun):
+        lines.append("There is no task.score command, so the edited code printed its own metric. Read the diff.")
+    return lines
+
+
+def _why_unmeasured(state: RunState) -> str:
+    finals = [
+        each.result for each in state.measured if each.start.purpose == "final" and each.start.tree == state.best_tree
+    ]
+    if finals and finals[-1]:
+        return f"Every final run failed. {sentence(finals[-1].reason)}"
+    return "No time or money was left for the final runs. To get them, raise that limit and resume with --iterations 0."
+
+
+def next_steps(state: RunState) -> list[Step]:
+    if isinstance(state, ImportedRun):
+        return []
+    apply = [Step(f"autoresearch apply {state.name}", "put the result in your folder")] if state.changed else []
+    if state.awaits_edits:
+        return [
+            Step('autoresearch try -m "your idea"', "judge the edit now in your folder"),
+            Step("autoresearch stop", "end with the final measurement"),
+        ]
+    if state.status == "running":
+        return [Step("autoresearch stop", "end after the work in flight")]
+    if state.measured and not state.baseline:
+        return [Step("autoresearch run", "start again once the baseline works")]
+    if state.status != "finished" and (state.ladder or state.status != "stopped"):
+        return [Step(f"autoresearch resume {state.name}", "go on from here"), *apply]
+    return apply or [Step("autoresearch run", "try again, with higher limits or a sharper program.md")]

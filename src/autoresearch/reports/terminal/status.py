@@ -1,0 +1,153 @@
+"""`status`, `show`, and the last words of a run."""
+
+from dataclasses import replace
+from typing import Any
+
+from rich.text import Text
+
+from autoresearch.errors import UsageError
+from autoresearch.journal.folder import RunFolder
+from autoresearch.journal.state import Iteration, RunState
+from autoresearch.reports import tables
+from autoresearch.reports.detail import RunFiles
+from autoresearch.reports.headline import cautions, effort, evidence, headline, next_steps, standing
+from autoresearch.reports.terminal.console import Terminal, outcome_style, sparkline
+from autoresearch.text import count, format_duration, number, one_line, plain, sentence
+
+RECENT_ROWS = 10
+_SHOWN_CHARACTERS = 20_000
+RESET, STOP = "`autoresearch apply --reset`", "`autoresearch stop`"
+
+
+def print_status(folder: RunFolder, state: RunState) -> None:
+    terminal = Terminal()
+    _print_standing(terminal, state)
+    if recent := state.iterations[-RECENT_ROWS:]:
+        table = tables.iterations(state, recent).without("Step", "Streak", "Cost")
+        more = len(state.iterations) > RECENT_ROWS
+        terminal.table(replace(table, title=f"The last {RECENT_ROWS} iterations" if more else "Iterations"))
+    if latest := _latest(state):
+        terminal.print()
+        terminal.pairs(latest)
+    _print_outcome(terminal, folder, state)
+
+
+def print_result(folder: RunFolder, state: RunState) -> None:
+    terminal = Terminal()
+    terminal.print()
+    _print_standing(terminal, state)
+    if (table := tables.mattered(state, most=5)).rows:
+        terminal.table(table)
+    _print_outcome(terminal, folder, state)
+
+
+def print_iteration(folder: RunFolder, state: RunState, number: int) -> None:
+    if not 0 <= number < len(state.iterations):
+        there = f"Its iterations are 0 to {len(state.iterations) - 1}." if state.iterations else "It has none yet."
+        raise UsageError(f"Run {state.name} has no iteration {number}. {there}")
+    terminal, iteration = Terminal(), state.iterations[number]
+    detail = RunFiles(folder, state).detail(iteration, _SHOWN_CHARACTERS)
+    ((_, _, model, outcome, value, *_),) = tables.iterations(state, [iteration]).rows
+    scored = f", {one_line(state.config.task.metric)} {value}" if value else ""
+    terminal.print(
+        Text.assemble((f"Iteration {number}", "bold"), f" by {model}: ", (outcome, outcome_style(outcome)), scored)
+    )
+    terminal.pairs(detail.facts)
+    for name, text in detail.texts:
+        terminal.heading(name)
+        terminal.print(text)
+    if detail.diff:
+        terminal.heading("Diff")
+        terminal.diff(detail.diff)
+    if detail.curve and len(detail.curve.points) > 1:
+        terminal.heading(f"Curve of {one_line(detail.curve.name)}")
+        terminal.print(curve_line(detail.curve.points, detail.curve.count))
+    if detail.log:
+        terminal.heading("Log")
+        terminal.print(detail.log, soft_wrap=True)
+
+
+def curve_line(points: tuple[tuple[float, float], ...], printed: int) -> str:
+    values = [value for _, value in points]
+    span = f"{count(printed, 'point')} in {format_duration(points[-1][0])}"
+    return f"{number(values[0])} {sparkline(values)} {number(values[-1])} ({span})"
+
+
+def _print_standing(terminal: Terminal, state: RunState) -> None:
+    terminal.print(Text.assemble((f"Run {state.name}", "bold"), f" {standing(state)}"))
+    terminal.print(effort(state), style="dim")
+
+
+def _latest(state: RunState) -> list[tuple[str, str]]:
+    latest = [("Changed mind", sentence(change.reason)) for change in state.bests if change.reason][-1:]
+    if len(state.ladder) > 1:
+        moves = [row[-1] for row in tables.ladder_moves(state).rows[-1:]]
+        latest.append(("Ladder", " ".join([f"At {one_line(state.rung(state.position.step).label)}.", *moves])))
+    latest += [("Your note", one_line(note.text)) for note in state.notes[-1:]]
+    if state.status == "running":  # a notice matters while it is the last thing that happened, as with a wait
+        latest += [("Notice", one_line(each.text)) for each in state.notices[-1:] if each.at == state.last_at]
+    return latest
+
+
+def _print_outcome(terminal: Terminal, folder: RunFolder, state: RunState) -> None:
+    result = headline(state)
+    terminal.print()
+    terminal.print(str(result), style="bold green" if result.verdict == "established" else "bold")
+    for line in evidence(state):
+        terminal.print(line, style="dim")
+    for line in cautions(state):
+        terminal.print(line, style="yellow")
+    terminal.print()
+    if folder.report.is_file():
+        terminal.print(Text.assemble(("Report: ", "dim"), plain(str(folder.report))), soft_wrap=True)
+    for label, step in zip(("Next:   ", "Or:     "), next_steps(state), strict=False):
+        command = Text.assemble((label, "dim"), (step.command, "bold cyan"), (f"  # {step.purpose}", "dim"))
+        terminal.print(command, soft_wrap=True)
+
+
+def verdict(state: RunState, iteration: Iteration, reset: str = RESET, stop: str = STOP) -> dict[str, Any]:
+    """`reset` and `stop` are how the reader would ask for those."""
+    judged, result = iteration.verdict, iteration.result
+    return {
+        "iteration": iteration.number,
+        "outcome": judged.outcome if judged else None,
+        "value": judged.value if judged else None,
+        "reason": judged.reason if judged else "",
+        "explanation": iteration.explanation,
+        "best": state.best.value if state.best else None,
+        "baseline": state.baseline.value if state.baseline else None,
+        "noise": state.noise,
+        "metrics": result.metrics if result else {},
+        "curve": result.curve.model_dump() if result and result.curve else None,
+        "log_tail": result.tail if result else "",
+        "next": _advice(state, iteration, reset, stop),
+    }
+
+
+def print_verdict(state: RunState, iteration: Iteration) -> None:
+    terminal, judged, result = Terminal(), iteration.verdict, iteration.result
+    terminal.print()
+    if judged:
+        value = "" if judged.value is None else f", {one_line(state.config.task.metric)} {number(judged.value)}"
+        terminal.print(f"Iteration {iteration.number}: {judged.outcome}{value}", style=outcome_style(judged.outcome))
+        if judged.reason:
+            terminal.print(sentence(judged.reason))
+    if result and result.tail:
+        terminal.print(plain(result.tail), style="dim", soft_wrap=True)
+    if result and result.curve and result.curve.count > 1:
+        terminal.print(f"{one_line(result.curve.name)}: {curve_line(result.curve.points, result.curve.count)}")
+    if state.best:
+        noise = f" One evaluation varies by about {number(state.noise, 2)}." if state.noise else ""
+        terminal.print(f"Best so far: {number(state.best.value)}.{noise}")
+    terminal.print(f"Next: {_advice(state, iteration, RESET, STOP)}")
+
+
+def _advice(state: RunState, iteration: Iteration, reset: str, stop: str) -> str:
+    if iteration.start.source == "tuner":
+        moved = state.best is not iteration.parent
+        return f"{reset} brings the new best into your folder." if moved else "Try another edit."
+    if iteration.verdict and iteration.verdict.outcome == "out_of_scope":
+        return "Undo the change that is out of scope, and try again."
+    if iteration.tree == state.best_tree:
+        return f"Your folder holds the best code. Build on it, or end with {stop}."
+    return f"Mend this edit and try again, or go back to the best code with {reset}."

@@ -1,1 +1,0 @@
-"""Decisions as pure code, with no I/O."""

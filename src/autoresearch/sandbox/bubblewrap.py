@@ -1,0 +1,73 @@
+"""Confinement by namespaces: the process gets a file system that holds only what it may see."""
+
+import os
+from pathlib import Path
+
+from autoresearch.sandbox.access import Access, AccessRules, accelerators, access_to, changes, parents, within
+from autoresearch.sandbox.launch import Launch
+from autoresearch.sandbox.policy import Policy
+
+_LONGEST_TEMP = 70  # bytes: data loaders make sockets two names below it, and a socket's path takes 107
+_BIND = {Access.READ: "--ro-bind", Access.WRITE: "--bind"}
+
+
+def wrap(launch: Launch, policy: Policy, allowed: AccessRules, program: str, input_root: Path) -> Launch:
+    options = ["--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
+    if os.geteuid() == 0:
+        options += ["--cap-add", "CAP_DAC_OVERRIDE"]  # in a container, the project often belongs to another user
+    if not (policy.network or policy.trusted):
+        options.append("--unshare-net")
+    # These may lead into the copy, and must not make bubblewrap itself load a library from there.
+    loader = {name: value for name, value in launch.env.items() if name.startswith("LD_")}
+    for name, value in loader.items():
+        options += ["--setenv", name, value]
+    if len(os.fsencode(policy.temp)) > _LONGEST_TEMP and not allowed.rules["/"]:
+        options += ["--symlink", str(policy.temp), "/.tmp", "--setenv", "TMPDIR", "/.tmp"]
+    options += _mounts(policy, allowed, os.path.realpath(input_root))
+    return launch._replace(
+        argv=(program, *options, "--chdir", launch.folder, "--", *launch.argv),
+        env={name: value for name, value in launch.env.items() if name not in loader},
+    )
+
+
+def _mounts(policy: Policy, allowed: AccessRules, input_root: str) -> list[str]:
+    # The copy takes the project's place, so an editable install runs the edited code. What is granted of the real
+    # project shows under `input_root`, where the copy's links lead.
+    sources = {path: path for path in allowed.rules if not within(path, allowed.project)}
+    sources[allowed.project] = allowed.copy
+    for granted in map(str, (*policy.inputs, *policy.read, *policy.write)):
+        if within(granted, str(policy.project)):
+            real, shown = os.path.realpath(granted), input_root + granted.removeprefix(str(policy.project))
+            sources |= {shown + path.removeprefix(real): path for path in allowed.rules if within(path, real)}
+    rules = {place: allowed.rules[source] for place, source in sources.items()}
+    moved = {place: rules[place] for place, source in sources.items() if place != source}
+    mounted = changes(rules) | {
+        place: access for place, access in moved.items() if access and not moved.keys() & parents(place)
+    }
+
+    options, masks = _root(policy, mounted["/"]), [] if mounted["/"] else ["/"]
+    for place, access in sorted(mounted.items())[1:]:
+        if access:
+            device = access == Access.WRITE and within(place, "/dev")
+            options += ["--dev-bind" if device else _BIND[access], sources[place], place]
+        elif os.path.isdir(sources[place]):
+            options += ["--tmpfs", place]
+            masks.append(place)
+        else:
+            options += ["--ro-bind", os.devnull, place]  # a device on such a mount cannot be opened
+    for link, target in allowed.links.items():
+        if not access_to(link, mounted):
+            options += ["--symlink", target, link]
+    for place in masks:
+        options += ["--remount-ro", place]
+    return options
+
+
+def _root(policy: Policy, access: Access) -> list[str]:
+    if policy.trusted:
+        return ["--dev-bind", "/", "/", "--proc", "/proc"]
+    options = [_BIND[access], "/", "/"] if access else ["--tmpfs", "/tmp"]
+    options += ["--proc", "/proc", "--dev", "/dev"]
+    for device in accelerators():
+        options += ["--dev-bind", device, device]
+    return options

@@ -1,0 +1,128 @@
+"""The policy that a run's settings and snapshot add up to."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from autoresearch.config.schema import SandboxSettings
+from autoresearch.journal.folder import HOME
+from autoresearch.journal.records import Snapshot
+from autoresearch.sandbox.access import within
+from autoresearch.sandbox.home import MOVED_BY, download_caches
+from autoresearch.sandbox.policy import Policy
+from autoresearch.sandbox.toolchains import CERTIFICATES, LIBRARY_PATHS
+
+_NAMES = {
+    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LANGUAGE", "TZ", "NO_COLOR", "LD_PRELOAD"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "CONDA_EXE", "UV_PYTHON", "UV_PROJECT_ENVIRONMENT"),
+    *("CC", "CXX", "FC", "AR", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_PREFIX_PATH", "SDKROOT"),
+    *("RUSTFLAGS", "RUST_BACKTRACE", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "GOROOT", "GOFLAGS", "NODE_PATH"),
+    *("PYTHONHASHSEED", "PYTHONUTF8", "PYTHONIOENCODING", "PYTHONWARNINGS", "PYTHONDONTWRITEBYTECODE"),
+    *("PYTHONNOUSERSITE", "TOKENIZERS_PARALLELISM", "KERAS_BACKEND", "MPLBACKEND", "HF_HUB_OFFLINE"),
+    *LIBRARY_PATHS,
+    *CERTIFICATES,
+}
+_FAMILIES = (
+    *("LC_", "PYENV_", "OMP_", "KMP_", "MKL_", "OPENBLAS_", "NUMEXPR_", "CUDA_", "CUBLAS_", "CUDNN_", "NVIDIA_"),
+    *("NCCL_", "HIP_", "HSA_", "ROCM_", "ROCR_", "PYTORCH_", "TORCH_", "TF_CPP_", "TF_FORCE_", "XLA_", "JAX_"),
+)
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH")  # such as NVIDIA_API_KEY, in a family
+_ONLINE = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "HF_ENDPOINT"}
+_OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
+
+
+def base_policy(
+    settings: SandboxSettings,
+    snapshot: Snapshot,
+    project: Path,
+    copy: Path,
+    temp: Path,
+    *,
+    scorer: bool = False,
+    first_run: bool = False,
+) -> Policy:
+    def located(names: Iterable[str]) -> tuple[Path, ...]:
+        return tuple(Path(os.path.normpath(project / os.path.expanduser(name))) for name in names)
+
+    inputs, read, write, hidden = map(located, (snapshot.inputs, settings.read, settings.write, snapshot.hidden))
+    if scorer:
+        inputs += tuple(path for path in hidden if path.is_relative_to(project) and path not in inputs)
+        read += tuple(path for path in hidden if not path.is_relative_to(project))
+        hidden = ()
+    secrets = tuple(path for path in located(snapshot.secrets) if path not in read + write)
+    caches = tuple(_caches(to_fill=first_run)) if settings.enabled else ()
+    return Policy(
+        copy=copy,
+        project=project,
+        temp=temp,
+        inputs=inputs,
+        read=read if first_run else read + caches,
+        write=write + caches if first_run else write,
+        hidden=(*hidden, *_where_cached(hidden), *secrets, project / HOME, *_git_history(project)),
+        network=settings.network or first_run,
+    )
+
+
+def _caches(*, to_fill: bool) -> Iterator[Path]:
+    """The download caches that hold something, or all of them if they are about to be filled."""
+    for cache in download_caches().values():
+        with suppress(OSError):  # it is missing, or the home folder is read-only
+            if to_fill:
+                Path(cache).mkdir(parents=True, exist_ok=True)
+            if to_fill or os.listdir(cache):
+                yield Path(cache)
+
+
+def _where_cached(hidden: tuple[Path, ...]) -> Iterator[Path]:
+    """A path named by a download cache's usual place is hidden wherever that cache really is."""
+    for place, cache in download_caches().items() if hidden else ():
+        usual = os.path.expanduser(f"~/{place}")
+        for path in map(str, hidden):
+            if within(path, usual):
+                yield Path(cache + path.removeprefix(usual))
+            elif within(usual, path):
+                yield Path(cache)
+
+
+def _git_history(project: Path) -> list[Path]:
+    """It may hold hidden files, and it lies outside a project that is a repository's subfolder or work tree."""
+    found = [folder / ".git" for folder in (project, *project.parents) if os.path.exists(folder / ".git")]
+    for pointer in filter(Path.is_file, list(found)):
+        store = (pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+        found.append(store.parent.parent if store.parent.name == "worktrees" else store)
+    return found
+
+
+def task_environment(settings: SandboxSettings, policy: Policy, *, offline: bool) -> dict[str, str]:
+    if policy.trusted:
+        return os.environ | {"TMPDIR": str(policy.temp)}
+    env = {name: value for name, value in os.environ.items() if is_inherited(name, offline)}
+    for name in MOVED_BY:
+        env.pop(name, None)
+        if not settings.enabled and name in os.environ:  # when confined, the private home folder leads there
+            env[name] = os.environ[name]
+    for name in env.keys() & {"PATH", *LIBRARY_PATHS}:
+        env[name] = os.pathsep.join(_in_copy(entry, policy) for entry in env[name].split(os.pathsep))
+    # uv would try to install the copy into the user's own .venv.
+    env |= {"TMPDIR": str(policy.temp), "PYTHONUNBUFFERED": "1", "UV_NO_SYNC": "1"}
+    if offline:
+        env |= _OFFLINE
+    if offline or "WANDB_API_KEY" not in settings.env:
+        env["WANDB_MODE"] = "offline"
+    return env | {name: os.environ[name] for name in settings.env if name in os.environ}
+
+
+def is_inherited(name: str, offline: bool) -> bool:
+    if name.upper() in _ONLINE:
+        return not offline
+    return name in _NAMES or (name.startswith(_FAMILIES) and not _SECRET.search(name))
+
+
+def _in_copy(entry: str, policy: Policy) -> str:
+    """A search path that leads into the project must find the edited files."""
+    inside = f"{entry}/".startswith(f"{policy.project}/")
+    if not inside or f"{entry}/".startswith(tuple(f"{path}/" for path in policy.inputs)):
+        return entry
+    return str(policy.copy) + entry.removeprefix(str(policy.project))

@@ -1,0 +1,100 @@
+"""One launch, as the harness sends it to the supervisor. This module loads there, so it imports little."""
+
+import ctypes
+import os
+import signal
+import struct
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
+_CAPABILITY_VERSION, _CAP_DAC_OVERRIDE = 0x20080522, 1 << 1
+_LANDLOCK_CREATE, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT = 444, 445, 446
+_ASK_VERSION = _PATH_BENEATH = 1
+_READ_FILE, _REFER = 1 << 2, 1 << 13
+
+
+class Grants(NamedTuple):
+    """What nono enforces, on a process that is about to become the command."""
+
+    read: list[str]
+    write: list[str]
+    files: list[str] | None  # a further limit on where files may be read
+    network: bool
+
+    def apply(self) -> None:
+        import nono_py
+
+        granted = nono_py.CapabilitySet()
+        for paths, mode in (self.read, nono_py.AccessMode.READ), (self.write, nono_py.AccessMode.READ_WRITE):
+            for path in paths:
+                try:
+                    (granted.allow_path if os.path.isdir(path) else granted.allow_file)(path, mode)
+                except FileNotFoundError:
+                    continue  # a neighbour of something hidden, gone since it was listed
+        if not self.network:
+            granted.block_network()
+        if sys.platform != "linux":
+            nono_py.apply(granted)
+            return
+        drop_privileges()  # or root could read the environment of the harness
+        if self.files is not None:
+            read_files_only_in(self.files)
+        (nono_py.apply if self.network else nono_py.apply_seccomp)(granted)  # Landlock alone leaves UDP open
+
+
+class Launch(NamedTuple):
+    argv: tuple[str, ...]
+    env: Mapping[str, str]
+    folder: str
+    timeout: float
+    cores: tuple[int, ...]
+    background: bool
+    grants: Grants | None = None
+
+    def setting(self, **variables: str) -> "Launch":
+        return self._replace(env={**self.env, **variables})
+
+
+def adopt_orphans() -> None:
+    """Descendants that lose their parent become our children, so none can slip away by detaching."""
+    _call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def die_with_parent() -> None:
+    _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def drop_privileges() -> None:
+    """Root keeps only its way past file modes: in a container, the project often belongs to another user."""
+    _call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    header = struct.pack("Ii", _CAPABILITY_VERSION, 0)
+    held = ctypes.create_string_buffer(24)
+    _call("capget", header, held)
+    kept = struct.unpack("6I", held.raw)[0] & _CAP_DAC_OVERRIDE
+    _call("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
+
+
+def read_files_only_in(paths: Iterable[str]) -> None:
+    """Add a Landlock layer that governs reading files and nothing else, so that folders can still be listed."""
+    # A layer that does not grant _REFER forbids moving a file to another folder. The first version lacks that right.
+    moving = _REFER if _call("syscall", _LANDLOCK_CREATE, 0, 0, _ASK_VERSION) > 1 else 0
+    layer = _call("syscall", _LANDLOCK_CREATE, struct.pack("Q", _READ_FILE | moving), 8, 0)
+    for path in paths:
+        with suppress(FileNotFoundError, PermissionError):  # what we cannot reach needs no rule
+            target = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+            rights = _READ_FILE | moving if os.path.isdir(target) else _READ_FILE
+            _call("syscall", _LANDLOCK_ADD_RULE, layer, _PATH_BENEATH, struct.pack("=Qi", rights, target), 0)
+            os.close(target)
+    _call("syscall", _LANDLOCK_RESTRICT, layer, 0)
+
+
+def _call(function: str, *arguments: object) -> int:
+    result: int = getattr(_libc, function)(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments))
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+    return result

@@ -1,0 +1,158 @@
+"""Runs commands under a policy, by the best mechanism that works on this machine."""
+
+import os
+import shutil
+import tempfile
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from pathlib import Path
+
+from autoresearch.config.schema import SandboxSettings
+from autoresearch.errors import CannotConfine, Fault
+from autoresearch.sandbox import bubblewrap, nono
+from autoresearch.sandbox.access import AccessRules
+from autoresearch.sandbox.home import make_private_home
+from autoresearch.sandbox.launch import Launch
+from autoresearch.sandbox.launcher import Launcher
+from autoresearch.sandbox.policy import Command, Exit, OnOutput, Policy, Sandbox
+from autoresearch.sandbox.toolchains import Toolchains
+
+_STARTUP = str(Path(__file__).parent / "startup")
+
+
+async def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
+    """The first mechanism that really confines a command here. Never falls back to none."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    if not settings.enabled:
+        return Unconfined(scratch)
+    refusals = []
+    for mechanism in Bubblewrap, Nono:
+        if settings.mechanism in ("auto", mechanism.name):
+            sandbox = mechanism(scratch)
+            refusal = await _try_out(sandbox, scratch)
+            if refusal is None:
+                return sandbox
+            await sandbox.close()
+            refusals.append(f"{mechanism.name}: {refusal}")
+    raise CannotConfine(
+        f"Commands cannot be confined on this system ({'; '.join(refusals)}). "
+        "To run model-written code with your own rights, set sandbox.enabled = false."
+    )
+
+
+async def _try_out(sandbox: Sandbox, scratch: Path) -> str | None:
+    """Why the mechanism does not work here, if it does not."""
+    output = bytearray()
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        copy, project = Path(folder, "copy"), Path(folder, "project")
+        copy.mkdir()
+        project.mkdir()
+        (project / "private").touch()
+        command = Command(("/bin/sh", "-c", '! true < "$0"', str(project / "private")), {}, timeout=60)
+        try:
+            ended = await sandbox.run(command, Policy(copy, project, copy), lambda _, chunk: output.extend(chunk))
+        except Fault as fault:
+            return str(fault)
+    return (output.decode(errors="replace").strip() or "it hid nothing") if ended.status else None
+
+
+class _Supervised(ABC):
+    """What all mechanisms share. They differ in how a command and its policy become a launch."""
+
+    name: str
+    _preload: tuple[str, ...] = ()
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._launcher = Launcher(scratch, self._preload)
+        self._toolchains = Toolchains()
+
+    def input_root(self, project: Path) -> Path:
+        return project
+
+    async def run(self, command: Command, policy: Policy, on_output: OnOutput) -> Exit:
+        launch = self._prepare(command, policy)
+        if not policy.trusted:  # in an agent's copy, a new link would count as part of its edit
+            self._link_granted(policy)
+        if isinstance(command.stdin, int):
+            return await self._launcher.launch(launch, command.stdin, command.stdout, on_output)
+        with tempfile.TemporaryFile(dir=policy.temp) if command.stdin else Path(os.devnull).open("r+b") as stdin:
+            stdin.write(command.stdin)
+            stdin.seek(0)
+            return await self._launcher.launch(launch, stdin.fileno(), command.stdout, on_output)
+
+    async def close(self) -> None:
+        await self._launcher.close()
+
+    @abstractmethod
+    def _prepare(self, command: Command, policy: Policy) -> Launch: ...
+
+    def _link_granted(self, policy: Policy) -> None:
+        """What the user grants in the project and the copy lacks, such as `.env`, shows there like an input."""
+        for path in (*policy.read, *policy.write):
+            if str(path).startswith(f"{policy.project}/") and path.exists():
+                place = path.relative_to(policy.project)
+                link = policy.copy / place
+                if os.path.realpath(link) != str(policy.copy.resolve() / place):
+                    continue  # the way leads through a link, perhaps a task's own
+                with suppress(OSError):
+                    link.rmdir()  # an output folder, which starts empty
+                with suppress(FileExistsError, NotADirectoryError, PermissionError):
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(self.input_root(policy.project) / place)
+
+    def _confined(self, command: Command, policy: Policy, *needed: str) -> tuple[Launch, AccessRules]:
+        launch = _launch(command, policy)
+        if policy.trusted:
+            return launch, AccessRules(policy, (), self._scratch)
+        toolchains = self._toolchains.needed(command, policy) | set(needed)
+        home = policy.temp / "home"
+        make_private_home(home, [*toolchains, *map(str, policy.read)], {*map(str, policy.write)})
+        return launch.setting(HOME=str(home)), AccessRules(policy, toolchains, self._scratch)
+
+
+class Unconfined(_Supervised):
+    """Enforces no policy, but still ends every process that a command starts."""
+
+    name = "off"
+
+    def _prepare(self, command: Command, policy: Policy) -> Launch:
+        return _redirect_imports(_launch(command, policy), policy)
+
+
+class Bubblewrap(_Supervised):
+    name = "bubblewrap"
+
+    def input_root(self, project: Path) -> Path:
+        return self._scratch / "inputs"  # exists only inside
+
+    def _prepare(self, command: Command, policy: Policy) -> Launch:
+        program = shutil.which("bwrap")
+        if program is None:
+            raise Fault("the bwrap program is not installed")
+        launch, allowed = self._confined(command, policy)
+        return bubblewrap.wrap(launch, policy, allowed, program, self.input_root(policy.project))
+
+
+class Nono(_Supervised):
+    name = "nono"
+    _preload = ("nono_py",)
+
+    def _prepare(self, command: Command, policy: Policy) -> Launch:
+        launch, allowed = self._confined(command, policy, _STARTUP)
+        launch = launch.setting(TMPDIR=str(policy.temp))  # not even a trusted program can make a file in /tmp itself
+        return _redirect_imports(launch, policy)._replace(grants=nono.grants(policy, allowed))
+
+
+def _launch(command: Command, policy: Policy) -> Launch:
+    env = {**command.env, "PWD": str(policy.copy)}
+    return Launch(command.argv, env, str(policy.copy), command.timeout, command.cores, command.background)
+
+
+def _redirect_imports(launch: Launch, policy: Policy) -> Launch:
+    """Without this, a project installed with `pip install -e .` would run its unedited code."""
+    return launch.setting(
+        PYTHONPATH=os.pathsep.join(filter(None, [_STARTUP, launch.env.get("PYTHONPATH")])),
+        AUTORESEARCH_PROJECT=os.path.realpath(policy.project),
+        AUTORESEARCH_COPY=os.path.realpath(policy.copy),
+    )

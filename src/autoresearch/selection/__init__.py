@@ -1,0 +1,1 @@
+"""Which edits stay: keep rules, effect estimates and the final measurement."""
