@@ -1,6 +1,7 @@
 """The shipped planner on a simulated clock, with a world in place of the agent, the runner and the store of trees."""
 
 import heapq
+import math
 from collections.abc import Iterator, Set
 from functools import cache
 from typing import Any, Protocol
@@ -16,6 +17,7 @@ from autoresearch.loop.planner import Planner
 from autoresearch.selection.selection import Selection
 
 Edits = Set[int]
+FINAL_RESERVE = 8  # evaluations that a run sets aside for its final measurement
 SETTINGS = {
     "task": {"run": "run $AUTORESEARCH_SEED", "edit": "code", "metric": "score", "goal": "maximize"},
     "ladder.policy": "fixed",
@@ -50,6 +52,9 @@ class EditSets:
     def merge(self, base: str, ours: str, theirs: str) -> str | None:
         (edit,) = self.edits[base] ^ self.edits[theirs]
         return self.name(self.edits[ours] ^ {edit}) if self._world.merges(self.edits[ours], edit) else None
+
+    def diff(self, old: str, new: str) -> str:
+        return ""
 
     def texts(self, tree: str) -> Iterator[tuple[str, str]]:
         return iter(())
@@ -91,11 +96,12 @@ def simulate(world: World, seed: int, settings: dict[str, Any]) -> RunState:
 
 
 def search(world: World, keep: str, seed: int, evaluations: int, jobs: int = 1) -> RunState:
-    """A search with the machine time for this many evaluations on each slot, repeats and combinations included."""
-    limit = evaluations + 0.5
-    return simulate(
-        world, seed, {"search.keep": keep, "search.jobs": jobs, "limits.time": limit, "search.final_runs": 0}
-    )
+    """A search with the machine time for this many evaluations on each slot, repeats and combinations included.
+
+    Every rule gets the same further time for the final measurement.
+    """
+    limit = evaluations + 0.5 + math.ceil(FINAL_RESERVE / jobs)
+    return simulate(world, seed, {"search.keep": keep, "search.jobs": jobs, "limits.time": limit})
 
 
 def result(state: RunState) -> frozenset[int]:

@@ -10,6 +10,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
 from autoresearch.errors import AutoresearchError
+from autoresearch.journal.state import Iteration
 from autoresearch.reports.terminal.status import verdict
 from autoresearch.runs.run import Run, load, start
 
@@ -47,12 +48,12 @@ class Tools:
     def try_edit(self, message: str, wait_seconds: float = WAIT_SECONDS) -> Answer:
         """Evaluate and judge the files as they are now. `message` is the idea behind the edit."""
         with self._run() as run:
-            return self._begin(lambda: _judged(run, run.try_edit(message).number), wait_seconds)
+            return self._begin(lambda: _judged(run, run.try_edit(message)), wait_seconds)
 
     def tune(self, wait_seconds: float = WAIT_SECONDS) -> Answer:
         """Let the free tuner try other values for the best code's `# tune:` marks. Your files stay as they are."""
         with self._run() as run:
-            return self._begin(lambda: _judged(run, run.try_tuner().number), wait_seconds)
+            return self._begin(lambda: _judged(run, run.try_tuner()), wait_seconds)
 
     def wait(self, wait_seconds: float = WAIT_SECONDS) -> Answer:
         """The answer of the call that said "running"."""
@@ -104,8 +105,8 @@ def _tool_errors() -> Iterator[None]:
         raise ToolError(str(error)) from None
 
 
-def _judged(run: Run, number: int) -> Answer:
-    return {"status": "judged", **verdict(run.state, run.state.iterations[number], "`reset`", "`stop`")}
+def _judged(run: Run, iteration: Iteration | None) -> Answer:
+    return {"status": "judged", **verdict(run.state, iteration, "`reset`", "`stop`")}
 
 
 def _standing(run: Run) -> Answer:

@@ -24,6 +24,10 @@ Goal = Literal["maximize", "minimize"]
 LadderPolicy = Literal["fixed", "reset", "bidirectional", "ratchet", "progress"]
 
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "<": operator.lt, ">": operator.gt}
+_SPEED = re.compile(
+    r"\b((run|wall)?time|wall|sec(ond)?s?|[num]s|latency|elapsed|duration"
+    r"|speed(up)?|throughput|ops|[fqr]ps|[gt]?flops)\b|/s\b"
+)
 
 
 class Bound(NamedTuple):
@@ -63,8 +67,8 @@ def _seconds(value: Any) -> Any:
     return parse_duration(value) if isinstance(value, str) else value
 
 
-def _none_as(meaning: float | None) -> BeforeValidator:
-    return BeforeValidator(lambda value: meaning if isinstance(value, str) and value.lower() == "none" else value)
+def _word_as(word: str, meaning: float | None) -> BeforeValidator:
+    return BeforeValidator(lambda value: meaning if isinstance(value, str) and value.lower() == word else value)
 
 
 Text = Annotated[str, Field(min_length=1)]
@@ -80,7 +84,7 @@ Timeout = Annotated[
     float,
     Field(gt=0, strict=True),
     BeforeValidator(_seconds),
-    _none_as(math.inf),
+    _word_as("none", math.inf),
     PlainSerializer(lambda seconds: "none" if math.isinf(seconds) else seconds),
 ]
 
@@ -121,6 +125,16 @@ class Task(Section):
     def sign(self) -> int:
         """A value times this is a score: higher is better."""
         return 1 if self.goal == "maximize" else -1
+
+    @property
+    def is_speed(self) -> bool:
+        """Whether the metric's name speaks of a time or a rate."""
+        return bool(_SPEED.search(re.sub(r"[^a-z/]+", " ", self.metric.lower())))
+
+    @property
+    def by_ratio(self) -> bool:
+        """Whether positive values are compared as ratios, as suits times, rates, sizes and losses."""
+        return self.goal == "minimize" or self.is_speed
 
 
 class Price(Section):
@@ -196,17 +210,21 @@ class Search(Section):
     overlap: bool = True
     prune: bool = True
     jobs: Positive = 1
-    final_runs: Count = 3
+    final_runs: Annotated[Count | None, _word_as("auto", None)] = None
     cluster: Text | None = None
     seed: Count | None = None
 
+    @property
+    def least_final_runs(self) -> int:
+        return 3 if self.final_runs is None else self.final_runs
+
 
 class Limits(Section):
-    iterations: Annotated[Count | None, _none_as(None)] = 20
-    cost: Annotated[Dollars | None, _none_as(None)] = 10.0
-    time: Annotated[Duration | None, _none_as(None)] = None
-    evaluations: Annotated[Positive | None, _none_as(None)] = None
-    target: Annotated[Number | None, _none_as(None)] = None
+    iterations: Annotated[Count | None, _word_as("none", None)] = 20
+    cost: Annotated[Dollars | None, _word_as("none", None)] = 10.0
+    time: Annotated[Duration | None, _word_as("none", None)] = None
+    evaluations: Annotated[Positive | None, _word_as("none", None)] = None
+    target: Annotated[Number | None, _word_as("none", None)] = None
 
 
 class SandboxSettings(Section):

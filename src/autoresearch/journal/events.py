@@ -111,7 +111,8 @@ class EvaluationStarted(EvaluationSpec, Timed):
     iteration: int | None = None
     edits: tuple[int, ...] = ()  # the iterations whose edits are in the tree
     parent: int | None = None  # the evaluation whose tree it was built from
-    switched: tuple[int, ...] = ()  # older edits turned on or off for this evaluation
+    switched: tuple[int, ...] = ()  # older edits turned on or off for this evaluation; in a retest, the one under test
+    pair: int | None = None  # for two runs that are compared with each other: the number of the first
     slot: int
 
 
@@ -145,6 +146,13 @@ class BestChanged(Timed):
     reason: str = ""  # in plain words, where this is a change of mind
 
 
+class InputsChecked(Timed):
+    """Digests of what evaluations read from outside the trees: at first of every path, later of those that changed."""
+
+    type: Literal["inputs_checked"] = "inputs_checked"
+    digests: dict[str, str]
+
+
 class Steered(Timed):
     type: Literal["steered"] = "steered"
     id: str
@@ -169,7 +177,7 @@ class RunEnded(Timed):
     reason: str
     final: Final | None = None
     noise: float | None = None
-    effects: dict[int, Effect] = Field(default_factory=dict)  # the last word on each edit in the best tree
+    effects: dict[int, Effect] = Field(default_factory=dict)  # the last word on each edit
 
 
 Event = Annotated[
@@ -183,6 +191,7 @@ Event = Annotated[
     | EvaluationFinished
     | Judged
     | BestChanged
+    | InputsChecked
     | Steered
     | Noticed
     | SearchEnded

@@ -13,12 +13,12 @@ Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
 # Who made a proposal: a rung of the ladder, the tuner on a turn of its own, or the user through `try`.
 Source = Literal["ladder", "tuner", "manual"]
 # baseline: the unedited code. repeat: the same again, to learn the noise. edit: an iteration's proposal.
-# combine: known edits together, with no new one. control: the best code again, to test the machine.
-# final, final_baseline: the fresh measurement at the end.
-Purpose = Literal["baseline", "repeat", "edit", "combine", "control", "final", "final_baseline"]
+# retest: one of a pair of runs, with and without an edit. combine: known edits together, with no new one.
+# control: the best code again, to test the machine. final, final_baseline: the fresh measurement at the end.
+Purpose = Literal["baseline", "repeat", "edit", "retest", "combine", "control", "final", "final_baseline"]
 FINAL_PURPOSES: tuple[Purpose, ...] = ("final", "final_baseline")
-# Where a script's randomness comes from: our seed, a seed fixed in its code, its own entropy, or nowhere.
-Seeding = Literal["ours", "fixed", "own", "none"]
+# Which of the seeds that a program fixes are varied: none, those of its global generators, or all.
+Reseed = Literal["none", "global", "all"]
 
 
 class Record(BaseModel):
@@ -42,6 +42,7 @@ class EvaluationSpec(Record):
     tree: str
     seed: int
     budget: float = 0.0  # seconds. Format 1 has none, so it is filled in when such a journal is read
+    reseed: Reseed = "none"
 
 
 class Curve(Record):
@@ -81,6 +82,14 @@ class Position(Record):
     backed_off: int | None = None  # how many when `progress` began to spare the top rung; None unless it does so now
 
 
+class Estimate(Record):
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
 class Final(Record):
     """The result, measured afresh. An interval is 95%, and missing where it would mislead."""
 
@@ -93,5 +102,8 @@ class Final(Record):
     test_high: float | None = None
     baseline: float
     baseline_test: float | None = None
+    gain: Estimate | None = None  # positive helps, whatever the goal. On the test split, where there is one
+    ratio: Estimate | None = None  # the same as a factor, for a metric that is compared by ratios
+    flaw: str = ""  # why any gain is not a clean one, such as "1 of 3 final runs failed"
     established: bool  # whether the gain over the baseline is beyond doubt
     note: str = ""

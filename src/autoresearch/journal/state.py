@@ -5,7 +5,18 @@ from typing import NamedTuple
 
 from autoresearch.config.schema import TUNER, Rung, rung_label
 from autoresearch.journal import events as ev
-from autoresearch.journal.records import ANALYSES, Effect, Final, Measurement, Position, Purpose, Role, Source, Status
+from autoresearch.journal.records import (
+    ANALYSES,
+    FINAL_PURPOSES,
+    Effect,
+    Final,
+    Measurement,
+    Position,
+    Purpose,
+    Role,
+    Source,
+    Status,
+)
 
 
 class Proposer(NamedTuple):
@@ -51,7 +62,7 @@ class Call:
         return self.end.cost_usd if self.end else 0.0
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Evaluation:
     start: ev.EvaluationStarted
     end: ev.EvaluationFinished | None = None
@@ -64,6 +75,11 @@ class Evaluation:
     @property
     def value(self) -> float | None:
         return self.result.value if self.result else None
+
+    @property
+    def wall_seconds(self) -> float:
+        """With all its stages."""
+        return self.end.at - self.start.at if self.end else 0.0
 
 
 @dataclass(slots=True)
@@ -115,6 +131,14 @@ class RunState:
         self.calls: list[Call] = []
         self.evaluations: list[Evaluation] = []
         self.measured: list[Evaluation] = []  # those with a result, in the order that they finished
+        self.scored: list[Evaluation] = []  # those with a value, but for retests
+        self.retested: list[Evaluation] = []  # retests with a value
+        self.controls: list[Evaluation] = []
+        self.values: dict[str, list[float]] = {}  # by tree: what it scored in the search
+        self.pairs: dict[int, list[Evaluation]] = {}  # the runs of each pair, less any that a fault took
+        self.half_pairs: set[int] = set()  # those whose second run has yet to start
+        self.inputs: dict[str, str] = {}  # the first digest of each
+        self.changed_inputs: dict[str, int] = {}  # and how many evaluations had started when a change was seen
         self.judged: list[Iteration] = []  # in the order that they were judged
         self.open: dict[int, Iteration] = {}  # started and not yet judged
         self.calling: dict[int, Call] = {}
@@ -133,13 +157,14 @@ class RunState:
         self.notes: list[ev.Steered] = []
         self.notices: list[ev.Noticed] = []
         self.search_ended: str | None = None
+        self.combined_last = False  # whether the edits have been combined, or measured afresh, since the last verdict
         self.final: Final | None = None
         self.cost_usd = 0.0  # the known part
         self.cost_unknown = False  # whether some call had no known price
         self.spent_evaluations = 0  # as `limits.evaluations` counts them
         self.seconds = 0.0  # while a process worked on the run, up to its last event
-        self.last_at = start.at
-        self.judged_before = 0  # how many were judged when the latest process took over
+        self.last_at = self.resumed_at = start.at
+        self.judged_before = self.evaluations_before = 0  # how many there were when the latest process took over
 
     @property
     def name(self) -> str:
@@ -176,6 +201,13 @@ class RunState:
     def awaits_edits(self) -> bool:
         """Whether the run is open, and the next edit is the user's to make."""
         return self.status == "running" and not self.ladder
+
+    @property
+    def measured_again(self) -> Evaluation | None:
+        """The run with which the latest `try` began, if its code had run before."""
+        first = self.evaluations[self.evaluations_before : self.evaluations_before + 1]
+        is_again = not self.ladder and len(self.judged) == self.judged_before and not self.open
+        return next((each for each in first if is_again and each.start.purpose == "retest"), None)
 
     @property
     def analysing(self) -> bool:
@@ -234,6 +266,9 @@ class RunState:
                 self.best = self.evaluations[event.evaluation]
                 self.bests.append(event)
                 self.final = None
+            case ev.InputsChecked():
+                self.changed_inputs |= dict.fromkeys(event.digests.keys() & self.inputs, len(self.evaluations))
+                self.inputs = event.digests | self.inputs
             case ev.Steered():
                 self.notes.append(event)
             case ev.Noticed():
@@ -245,8 +280,9 @@ class RunState:
                 self.noise = self.noise if event.noise is None else event.noise
                 self.effects.update(event.effects)
             case ev.Resumed():
-                self.judged_before = len(self.judged)
+                self.judged_before, self.evaluations_before = len(self.judged), len(self.evaluations)
                 self.config, self.status, self.reason, self.search_ended = event.config, "running", "", None
+                self.resumed_at = event.at
                 self.file, self.sandbox = event.file, "off" if self.sandbox == "off" else event.sandbox
 
     def _finish_call(self, event: ev.CallFinished) -> None:
@@ -272,6 +308,9 @@ class RunState:
         self.evaluations.append(Evaluation(event))
         self.running[event.evaluation] = self.evaluations[-1]
         self.tried.setdefault((event.tree, event.budget), event.iteration)
+        if event.pair is not None:
+            self.pairs.setdefault(event.pair, []).append(self.evaluations[-1])
+            self.half_pairs ^= {event.pair}
         if event.iteration is not None:
             iteration = self.iterations[event.iteration]
             iteration.evaluations.append(self.evaluations[-1])
@@ -284,22 +323,32 @@ class RunState:
         evaluation.run_so_far = (self.cost_usd, self.seconds)
         purpose = evaluation.start.purpose
         if not event.result:
+            if (pair := evaluation.start.pair) is not None:
+                self.pairs[pair].remove(evaluation)
+                self.half_pairs ^= {pair}
             if purpose == "combine":
                 del self.tried[evaluation.start.tree, evaluation.start.budget]  # so that it is offered again
             return
         self.measured.append(evaluation)
+        if evaluation.value is not None and purpose not in FINAL_PURPOSES:
+            self.values.setdefault(evaluation.start.tree, []).append(evaluation.value)
+        if evaluation.value is not None:
+            (self.retested if purpose == "retest" else self.scored).append(evaluation)
         if evaluation.start.iteration is not None:
             self.iterations[evaluation.start.iteration].last = evaluation
+        self.combined_last |= purpose in ("combine", *FINAL_PURPOSES) and self.search_ended is not None
+        if purpose == "control":
+            self.controls.append(evaluation)
         if purpose == "baseline" and evaluation.value is not None:
             self.baseline = self.best = evaluation
             self.spent_evaluations += 1
-        if self.baseline and purpose in ("baseline", "repeat", "final_baseline"):
+        if self.baseline and purpose in ("baseline", "repeat"):
             self.baselines.append(evaluation)
-        self.spent_evaluations += purpose in ("edit", "combine")
+        self.spent_evaluations += purpose == "edit" or (purpose == "combine" and not self.search_ended)
 
     def _judge(self, event: ev.Judged) -> None:
         iteration = self.open.pop(event.iteration)
-        iteration.verdict = event
+        iteration.verdict, self.combined_last = event, False
         self.judged.append(iteration)
         if iteration.start.source == "ladder":
             self.turns.append(Turn(iteration.start.step, event.outcome == "keep", event.gain))

@@ -3,7 +3,7 @@
 import random
 from typing import NamedTuple
 
-from autoresearch.journal.records import EvaluationSpec, Outcome, Purpose, Role, Status
+from autoresearch.journal.records import FINAL_PURPOSES, EvaluationSpec, Outcome, Purpose, Reseed, Role, Status
 from autoresearch.journal.state import Evaluation, Iteration, Proposer, RunState
 from autoresearch.loop.budget import Reservation
 from autoresearch.selection.selection import Candidate
@@ -35,6 +35,7 @@ class Evaluate(NamedTuple):
     spec: EvaluationSpec
     candidate: Candidate
     iteration: Iteration | None = None
+    pair: int | None = None
 
 
 class Judge(NamedTuple):
@@ -59,8 +60,17 @@ class EndRun(NamedTuple):
 Action = OpenIteration | CallAgent | Rebase | Evaluate | Judge | SetBest | EndSearch | EndRun
 
 
-def evaluate(state: RunState, purpose: Purpose, candidate: Candidate, iteration: Iteration | None = None) -> Evaluate:
-    """The run's next evaluation, on a fresh seed and the task's whole budget."""
-    seed = random.Random(f"{state.start.seed} {len(state.evaluations)}").randrange(2**31)
-    spec = EvaluationSpec(purpose=purpose, tree=candidate.tree, seed=seed, budget=state.config.task.budget)
-    return Evaluate(spec, candidate, iteration)
+def evaluate(
+    state: RunState,
+    purpose: Purpose,
+    candidate: Candidate,
+    iteration: Iteration | None = None,
+    *,
+    pair: int | None = None,
+    reseed: Reseed = "none",
+) -> Evaluate:
+    """The run's next evaluation, on the task's whole budget. Its seed is fresh, but a final pair shares one."""
+    number = pair if pair is not None and purpose in FINAL_PURPOSES else len(state.evaluations)
+    seed, budget = random.Random(f"{state.start.seed} {number}").randrange(2**31), state.config.task.budget
+    spec = EvaluationSpec(purpose=purpose, tree=candidate.tree, seed=seed, budget=budget, reseed=reseed)
+    return Evaluate(spec, candidate, iteration, pair)

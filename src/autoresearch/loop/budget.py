@@ -36,7 +36,7 @@ class Budget:
 
     state: RunState
     slots: int
-    seconds: float  # that the run has lasted
+    now: float
 
     def reached(self, proposer: Proposer) -> str | None:
         """The limit that forbids a new iteration by this proposer, in words."""
@@ -62,6 +62,8 @@ class Budget:
             and self.search_seconds - evaluations * self.evaluation_seconds / self.slots <= self.call_seconds
         ):
             return f"reached the time limit of {format_duration(limits.time)}"
+        if limits.cost is None:
+            return None
         left, price = self.spare_usd - evaluations * self.evaluation_usd, self._price(proposer)
         if left < (price or 0.0) - _ROUNDING_USD or (price is None and left <= 0):
             return f"reached the cost cap of ${limits.cost:.2f}"
@@ -82,14 +84,21 @@ class Budget:
             return None
         return Reservation(reserved, max(reserved, free / at_once))
 
-    def affords_evaluation(self, *, final: bool) -> bool:
-        """Whether there is time and money for one that was not promised. Only a final run may use their reserve."""
-        limits, running = self.state.config.limits, len(self.state.running)
-        if not final:
-            in_time = self.search_seconds >= self.evaluation_seconds
-            return self.spare_evaluations >= 1 and in_time and self.spare_usd >= self.evaluation_usd - _ROUNDING_USD
-        cost = self.state.cost_usd + (running + 1) * self.evaluation_usd
-        return self.in_time and (limits.cost is None or not self.evaluation_usd or cost <= limits.cost + _ROUNDING_USD)
+    @property
+    def affords_repeat(self) -> bool:
+        """Whether there is time and money for a run that was not promised, beside the final runs."""
+        return self.search_seconds >= self.evaluation_seconds and self.spare_usd >= self.evaluation_usd - _ROUNDING_USD
+
+    def affords_final_runs(self, runs: int) -> bool:
+        limits = self.state.config.limits
+        cost = self.state.cost_usd + (len(self.state.running) + runs) * self.evaluation_usd
+        in_time = self.seconds + math.ceil(runs / self.slots) * self._final_seconds <= (limits.time or math.inf)
+        return in_time and (limits.cost is None or not self.evaluation_usd or cost <= limits.cost + _ROUNDING_USD)
+
+    @property
+    def seconds(self) -> float:
+        """That the run has lasted."""
+        return self.state.seconds + self.now - self.state.last_at
 
     @property
     def in_time(self) -> bool:
@@ -114,17 +123,32 @@ class Budget:
     def search_seconds(self) -> float:
         """The time left for new work."""
         limit = self.state.config.limits.time or math.inf
-        rounds = self._promised / self.slots + math.ceil(self._final_runs / self.slots)
-        return limit - self.seconds - rounds * self.evaluation_seconds
+        final = math.ceil(self._final_runs / self.slots) * self._final_seconds
+        return limit - self.seconds - self._promised / self.slots * self.evaluation_seconds - final
 
     @cached_property
     def evaluation_seconds(self) -> float:
         """How long one takes, with all its stages."""
-        walls = [each.end.at - each.start.at for each in self._scored if each.end]
+        walls = [each.wall_seconds for each in self._scored]
         if self._scored and self._scored[0] is self.state.baseline and (first := self._scored[0].result):
             # The very first may have spent any time on downloads.
             return max(walls[1:], default=walls[0] - max(0.0, first.seconds - self.state.config.task.budget))
         return max(walls, default=0.0)
+
+    @cached_property
+    def retest_seconds(self) -> float:
+        """Code that has passed its checks runs again without them, which may be far quicker."""
+        state = self.state
+        if state.retested:
+            return fmean(each.wall_seconds for each in state.retested[-4:])
+        latest = state.scored[-1].result if state.scored and state.config.task.checks else None
+        return latest.seconds if latest and not state.config.task.score else self.evaluation_seconds
+
+    @cached_property
+    def _final_seconds(self) -> float:
+        """A final run has a cold cache, as the very first run had."""
+        first = self.state.baseline if self.state.config.task.cache else None
+        return max(self.evaluation_seconds, first.wall_seconds if first else 0.0)
 
     @cached_property
     def evaluation_usd(self) -> float:
@@ -143,25 +167,32 @@ class Budget:
     def _promised(self) -> int:
         """Evaluations that are running, or that an open iteration will need."""
         # A combination belongs to no iteration, and a mix that fails is run again alone.
-        return len(self.state.open) + sum(bool(each.start.switched) for each in self.state.running.values())
+        mixes = sum(bool(each.start.switched) and each.start.pair is None for each in self.state.running.values())
+        return len(self.state.open) + mixes
 
     @cached_property
     def _scored(self) -> list[Evaluation]:
         """The latest evaluations with a value. Quick crashes say nothing about time or cost."""
-        return list(islice((each for each in reversed(self.state.measured) if each.value is not None), 5))[::-1]
+        return self.state.scored[-5:]
 
     def _fruitless(self, length: int) -> bool:
         latest = self.state.judged[max(self.state.judged_before, len(self.state.judged) - length) :]
         return len(latest) == length and not any(each.evaluations for each in latest)
 
     @property
+    def least_to_finish(self) -> int:
+        """A last combination, and the final runs."""
+        return 1 + 2 * self.state.config.search.least_final_runs
+
+    @property
     def _final_runs(self) -> int:
-        runs = self.state.config.search.final_runs
-        return runs + 1 if runs else 0  # and one of the baseline
+        search = self.state.config.search
+        return 2 * search.least_final_runs + 2 * (search.final_runs is None)  # one more pair, or a last combination
 
     def _price(self, proposer: Proposer) -> float | None:
         """The most that such a call has lately cost; None before any has been seen."""
         if not proposer.uses_model:
             return 0.0
-        alike = [call for call in self.model_calls if call.proposer.rung.label == proposer.rung.label]
-        return max((call.cost_usd or 0.0 for call in (alike or self.model_calls)[-5:]), default=None)
+        calls, model = self.model_calls, (proposer.rung.model, proposer.rung.effort)
+        alike = [*islice((call for call in reversed(calls) if (call.start.model, call.start.effort) == model), 5)]
+        return max((call.cost_usd or 0.0 for call in alike or calls[-5:]), default=None)

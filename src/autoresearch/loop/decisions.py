@@ -1,5 +1,7 @@
 """From each of the planner's actions to the event that records it."""
 
+from itertools import islice
+
 from autoresearch.journal import events as ev
 from autoresearch.journal.records import Role
 from autoresearch.journal.state import Evaluation, RunState, Turn
@@ -46,7 +48,7 @@ def event_for(action: do.Action, state: RunState, selection: Selection, slots: i
 
 
 def _evaluation_start(action: do.Evaluate, state: RunState, slots: int) -> ev.EvaluationStarted:
-    spec, candidate, iteration = action
+    spec, candidate, iteration, pair = action
     parent = iteration.parent if iteration else state.best if spec.purpose == "combine" else None
     return ev.EvaluationStarted(
         **vars(spec),
@@ -55,6 +57,7 @@ def _evaluation_start(action: do.Evaluate, state: RunState, slots: int) -> ev.Ev
         edits=candidate.edits,
         parent=parent.start.evaluation if parent else None,
         switched=candidate.switched,
+        pair=pair,
         slot=min(set(range(slots)) - {each.start.slot for each in state.running.values()}),
     )
 
@@ -72,8 +75,10 @@ def _verdict(action: do.Judge, state: RunState, selection: Selection) -> ev.Judg
     analyses: list[Role] = []
     if iteration.start.source == "ladder" and state.has_model:  # the tuner alone has nowhere to climb
         turns = [*state.turns, Turn(iteration.start.step, outcome == "keep", gain)]
-        ladder = config.ladder
-        move = advance(ladder.policy, ladder.patience, len(config.rungs) - 1, state.position, turns, rule.noise)
+        ladder, evidence = config.ladder, selection.evidence
+        position = state.position.model_copy(update={"streak": _streak(state, selection)})
+        noise = evidence.precision if evidence else None
+        move = advance(ladder.policy, ladder.patience, len(config.rungs) - 1, position, turns, noise)
         if config.search.backtrack and outcome == "discard" and state.proposer_of(iteration).uses_model:
             analyses.append("backtrack")
         if config.search.postmortem and move.postmortem and state.proposer(move.position.step).uses_model:
@@ -93,6 +98,18 @@ def _verdict(action: do.Judge, state: RunState, selection: Selection) -> ev.Judg
     )
 
 
+def _streak(state: RunState, selection: Selection) -> int:
+    """The ladder's misses in a row, back to one that the evidence has since overturned or put down to the machine."""
+    evidence, streak = selection.evidence, state.position.streak
+    if not evidence:
+        return streak
+    misses = islice((each for each in reversed(state.judged) if each.start.source == "ladder"), streak)
+    for count, each in enumerate(misses):
+        if evidence.helps(each.number) or any(run.start.evaluation in evidence.misled for run in each.evaluations):
+            return count
+    return streak
+
+
 def _new_best(best: Evaluation, state: RunState) -> ev.BestChanged:
     """The event for a new best, in plain words where it is more than the last edit being kept."""
     before, after = set(state.best.start.edits if state.best else ()), set(best.start.edits)
@@ -104,7 +121,7 @@ def _new_best(best: Evaluation, state: RunState) -> ev.BestChanged:
     if restored:
         sentences.append(f"Brought back {_edits(restored)}: the code now looks better with it.")
     if dropped:
-        sentences.append(f"Dropped {_edits(dropped)}: the code now looks better without it.")
+        sentences.append(f"Dropped {_edits(dropped)}: the evidence does not show that it helps.")
     return ev.BestChanged(
         evaluation=best.start.evaluation, restored=tuple(restored), dropped=tuple(dropped), reason=" ".join(sentences)
     )

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from autoresearch.errors import AutoresearchError, Fault, TransientFault, UsageError
 from autoresearch.evaluation.base import Job
+from autoresearch.evaluation.inputs import input_digests
 from autoresearch.journal import events as ev
 from autoresearch.journal.file import Journal
 from autoresearch.journal.folder import Inbox, RunFolder
@@ -33,9 +34,10 @@ class Executor:
         self._stop: do.EndRun | None = None
         self._folder, self._journal, self._resources, self._listeners = folder, journal, resources, listeners
         self._inbox = Inbox(folder.path)
-        self._selection = Selection(self.state, resources.trees)
-        self._caller = AgentCaller(self.state, self._selection, resources)
+        self.selection = Selection(self.state, resources.trees)
+        self._caller = AgentCaller(self.state, self.selection, resources)
         self._provider, self._machine = Backoff(), Backoff()
+        self._inputs_checked_at, self._next_input_check = 0, 0.0
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
@@ -44,6 +46,7 @@ class Executor:
             self._write_off()
             while self.state.status == "running":
                 self._read_inbox()
+                self._check_inputs()
                 if action := self._plan():
                     self.perform(action)
                 elif self.state.awaits_edits and self.state.idle and not self._machine.waiting:
@@ -65,7 +68,7 @@ class Executor:
             await self._cancel_tasks()
 
     def perform(self, action: do.Action) -> None:
-        self.record(event := event_for(action, self.state, self._selection, self._resources.slots))
+        self.record(event := event_for(action, self.state, self.selection, self._resources.slots))
         if isinstance(event, ev.EvaluationStarted):
             self._tasks.add(asyncio.create_task(self._evaluate(event)))
         elif isinstance(event, ev.CallStarted) and isinstance(action, do.CallAgent):
@@ -93,12 +96,12 @@ class Executor:
             self.record(ev.EvaluationFinished(evaluation=number, result=None, cost_usd=self.budget().evaluation_usd))
 
     def budget(self) -> Budget:
-        return Budget(self.state, self._resources.slots, self.state.seconds + time.time() - self.state.last_at)
+        return Budget(self.state, self._resources.slots, time.time())
 
     def _plan(self) -> do.Action | None:
         may_evaluate = len(self.state.running) < self._resources.slots and not self._machine.waiting
         planner = Planner(
-            self.state, self._selection, self.budget(), not self._provider.waiting, may_evaluate, self._stop
+            self.state, self.selection, self.budget(), not self._provider.waiting, may_evaluate, self._stop
         )
         return planner.next_action()
 
@@ -151,6 +154,17 @@ class Executor:
         self.record(ev.EvaluationFinished(evaluation=job.evaluation, result=result, cost_usd=result.cost_usd))
         if result.failure and not baseline:
             raise baseline_failure(result)
+
+    def _check_inputs(self) -> None:
+        """Between evaluations, in a hundredth of the time at most; and once more when the final runs are over."""
+        state, began = self.state, time.monotonic()
+        is_due = began >= self._next_input_check or (state.search_ended and state.idle)
+        if not state.baseline or len(state.measured) == self._inputs_checked_at or not is_due:
+            return
+        digests = input_digests(self._resources.project, state.config, state.start.snapshot, state.changed_inputs)
+        if news := {path: digest for path, digest in digests.items() if state.inputs.get(path) != digest}:
+            self.record(ev.InputsChecked(digests=news))
+        self._inputs_checked_at, self._next_input_check = len(state.measured), began + 100 * (time.monotonic() - began)
 
     def _read_inbox(self) -> None:
         self._inbox.deliver(self.state.notes, self.record)

@@ -1,68 +1,142 @@
-"""Measuring the result afresh, since the value that won the search is also its luckiest."""
+"""Measuring the result afresh, in turns with the baseline: the value that won the search is also its luckiest."""
 
-from collections.abc import Iterable
+import math
+from itertools import permutations
+from statistics import fmean, mean, stdev
 
 from autoresearch.journal.events import RunEnded
-from autoresearch.journal.records import Measurement, Purpose
+from autoresearch.journal.records import Final, Reseed
 from autoresearch.journal.state import Evaluation, RunState
 from autoresearch.loop.actions import EndRun, Evaluate, evaluate
 from autoresearch.loop.budget import Budget
-from autoresearch.selection.final import in_doubt, summarize, widen
+from autoresearch.selection.final import Conditions, Pair, summarize, summarize_unchanged, widen
 from autoresearch.selection.selection import Candidate, Selection
+
+TIME_SHARE, LEAST_SECONDS = 0.1, 3.0  # of the run, for more pairs than the least
+MOST_PAIRS = 30  # before the first look
+LOOKS = (1, 4 / 3, 5 / 3)  # while the gain is in doubt, the pairs grow by these factors
+BROKEN = 20.0  # deviations by which other seeds must move the baseline to show that a scorer relies on the fixed one
 
 
 def next_final_run(state: RunState, selection: Selection, budget: Budget) -> Evaluate | None:
-    """The result's runs, and between them the baseline's while the gain is in doubt."""
     assert state.best
-    wanted, started = state.config.search.final_runs, [*state.measured, *state.running.values()]
-    finals, baselines = len(_finals(state, started)), len(_having(started, "final_baseline"))
-    if not budget.affords_evaluation(final=True):
+    least = state.config.search.least_final_runs
+    if not least or (state.final and state.final.runs >= least) or not budget.affords_final_runs(1):
         return None
-    if baselines < min(finals, wanted) and _wants_baseline(state, selection, baselines):
-        return evaluate(state, "final_baseline", Candidate(state.start.snapshot.tree))
-    return evaluate(state, "final", Candidate(state.best_tree, state.best.start.edits)) if finals < wanted else None
+    baseline, result = Candidate(state.start.snapshot.tree), Candidate.of(state.best)
+    if not state.changed:
+        return evaluate(state, "final", result) if len(_unchanged_runs(state)) < least else None
+    for pair in state.half_pairs:
+        (first,) = state.pairs[pair]
+        if first.start.purpose == "final_baseline":
+            return evaluate(state, "final", result, pair=pair, reseed=first.start.reseed)
+        if first.start.purpose == "final" and first.start.tree == result.tree:
+            return evaluate(state, "final_baseline", baseline, pair=pair, reseed=first.start.reseed)
+    reseed, _ = _reseeding(state, selection)
+    started = _pairs(state, reseed)
+    if not _wants_pair(state, started) or not budget.affords_final_runs(2):
+        return None
+    # Side by side, the two trees swap slots, since one slot may be the faster.
+    swapped = budget.slots > 1 and len(started) % 2
+    number = len(state.evaluations)
+    if swapped:
+        return evaluate(state, "final", result, pair=number, reseed=reseed)
+    return evaluate(state, "final_baseline", baseline, pair=number, reseed=reseed)
 
 
 def ending(action: EndRun, state: RunState, selection: Selection) -> RunEnded:
     if not state.best:
         return RunEnded(status=action.status, reason=action.reason)
-    rule, result = selection.rule, _results(state)
-    final = None
-    if result and action.status == "finished":
-        seeding = selection.seeding(state.best_tree)
-        final = summarize(state.config.task.sign, result, _baselines(state), seeding, not state.changed)
-    effects = {edit: effect for edit in state.best.start.edits if (effect := rule.effect(edit))}
-    return RunEnded(
-        status=action.status,
-        reason=action.reason,
-        final=final,
-        noise=rule.noise,
-        effects=widen(effects, rule.noise, result),
+    rule, final = selection.rule, None
+    effects = {each.number: effect for each in state.judged if (effect := rule.effect(each.number))}
+    if action.status == "finished" and not state.changed:
+        final = summarize_unchanged([each.result for each in _unchanged_runs(state) if each.result])
+    elif action.status == "finished" and state.config.search.least_final_runs:
+        reseed, stuck = _reseeding(state, selection)
+        final = _summarize(state, _pairs(state, reseed), stuck)
+        if not state.retested:
+            kept = {edit: effects[edit] for edit in state.best.start.edits if edit in effects}
+            effects |= widen(kept, rule.noise, [pair.result for pair in _finished(_pairs(state, reseed))])
+    return RunEnded(status=action.status, reason=action.reason, final=final, noise=rule.noise, effects=effects)
+
+
+def _wants_pair(state: RunState, started: list[tuple[Evaluation, Evaluation]]) -> bool:
+    least, count = state.config.search.least_final_runs, len(started)
+    if count < least or state.config.search.final_runs is not None:
+        return count < least
+    if not all(run.end for pair in started[:least] for run in pair):
+        return False
+    if all(len({run.value for run in runs}) == 1 for runs in zip(*started, strict=True)):
+        return False  # both trees are exact, or fail every time
+    seconds = max(LEAST_SECONDS, TIME_SHARE * started[0][0].run_so_far[1])
+    each = fmean(before.wall_seconds + after.wall_seconds for before, after in started[:least])
+    planned = max(least, int(min(MOST_PAIRS, seconds / max(each, 1e-9))))
+    looks = [math.ceil(planned * factor) for factor in LOOKS]
+    if count not in looks or count == looks[-1]:
+        return count < looks[-1]
+    final = _summarize(state, started, False) if all(run.end for pair in started for run in pair) else None
+    return bool(final and final.gain and final.gain.value > 0 and not final.established and not final.flaw)
+
+
+def _summarize(state: RunState, pairs: list[tuple[Evaluation, Evaluation]], seeds_stuck: bool) -> Final | None:
+    looks = len(LOOKS) if state.config.search.final_runs is None else 1
+    return summarize(state.config.task, _finished(pairs), Conditions(looks, max(1, len(state.judged)), seeds_stuck))
+
+
+def _reseeding(state: RunState, selection: Selection) -> tuple[Reseed, bool]:
+    """Which fixed seeds to vary, by what the runs so far show, and whether varying more broke the baseline.
+
+    The global ones come first. The others may lay out the data, so they are varied only if a value does not move.
+    """
+    trees = state.start.snapshot.tree, state.best_tree
+    chosen: Reseed = "none"
+    wider: Reseed
+    for wider in "global", "all":
+        if wider == "all" and not any(
+            _repeats_search(state, run) for pair in _pairs(state, chosen)[:1] for run in pair
+        ):
+            break
+        if any(selection.seeds(tree, wider) > selection.seeds(tree, chosen) for tree in trees):
+            if _is_broken(state, [before for before, _ in _pairs(state, wider) if before.end]):
+                return chosen, True
+            chosen = wider
+    return chosen, False
+
+
+def _repeats_search(state: RunState, run: Evaluation) -> bool:
+    return set(state.values.get(run.start.tree, ())) == {run.value}
+
+
+def _is_broken(state: RunState, baselines: list[Evaluation]) -> bool:
+    """Whether the baseline, which works as it is written, fails on other seeds or scores like another program."""
+    if len(baselines) > 1 and all(each.value is None for each in baselines[:2]):
+        return True
+    values = [each.value for each in baselines[:3] if each.value is not None]
+    if not state.config.task.score or state.config.task.is_speed or len(values) < 3:
+        return False
+    return (
+        min(abs(each - mean(values)) for each in state.values[state.start.snapshot.tree]) > BROKEN * stdev(values) > 0
     )
 
 
-def _wants_baseline(state: RunState, selection: Selection, baselines: int) -> bool:
-    if not state.changed:
-        return False
-    if state.config.task.holdout and not baselines:
-        return True  # nothing else says what the baseline scores on the test split
-    result = _results(state)
-    if not result or _having(state.running.values(), "final_baseline"):
-        return False
-    return in_doubt(state.config.task.sign, result, _baselines(state), selection.seeding(state.best_tree))
+def _pairs(state: RunState, reseed: Reseed) -> list[tuple[Evaluation, Evaluation]]:
+    """The baseline's run and the result's, for each final pair of the present best in which both have started."""
+    return [
+        (before, after)
+        for runs in state.pairs.values()
+        for before, after in permutations(runs, 2)
+        if after.start.purpose == "final" and after.start.tree == state.best_tree and after.start.reseed == reseed
+    ]
 
 
-def _results(state: RunState) -> list[Measurement]:
-    return [each.result for each in _finals(state, state.measured) if each.result]
+def _finished(pairs: list[tuple[Evaluation, Evaluation]]) -> list[Pair]:
+    return [
+        Pair(before.result, after.result, before.start.evaluation < after.start.evaluation)
+        for before, after in pairs
+        if before.result and after.result
+    ]
 
 
-def _baselines(state: RunState) -> list[Measurement]:
-    return [each.result for each in state.baselines if each.result]
-
-
-def _finals(state: RunState, evaluations: Iterable[Evaluation]) -> list[Evaluation]:
-    return [each for each in _having(evaluations, "final") if each.start.tree == state.best_tree]
-
-
-def _having(evaluations: Iterable[Evaluation], purpose: Purpose) -> list[Evaluation]:
-    return [each for each in evaluations if each.start.purpose == purpose]
+def _unchanged_runs(state: RunState) -> list[Evaluation]:
+    runs = (*state.measured, *state.running.values())
+    return [each for each in runs if each.start.purpose == "final" and each.start.tree == state.best_tree]

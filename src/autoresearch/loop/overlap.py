@@ -12,15 +12,15 @@ LEAST_SAVING = 0.04  # of the time: below it, a proposal is better off knowing t
 USUAL_CONFLICTS = 0.25  # the share of edits that clash with the one before, until the run shows its own
 
 
-def has_room(budget: Budget, selection: Selection) -> bool:
-    """Whether another iteration may open now."""
+def has_room(budget: Budget, selection: Selection, set_aside: int) -> bool:
+    """Whether another iteration may open now. `set_aside` of the open ones hold nothing up."""
     state, ahead = budget.state, _proposals_ahead(budget)
     # A proposal first hears a backtrack or a postmortem, unless waiting for that would idle the machine.
     if state.analysing and (not ahead or 2 * budget.call_seconds <= budget.evaluation_seconds):
         return False
     if state.judged and state.first_tried(state.judged[-1].tree or "") in state.open:
         return False  # the agent has just repeated an edit in flight, and will again until it hears the verdict
-    underway = len(state.open)
+    underway = len(state.open) - set_aside
     if not state.config.search.overlap:
         underway += sum(each.start.iteration is None for each in state.running.values())
     if ahead == budget.slots == 1 and selection.at_risk():

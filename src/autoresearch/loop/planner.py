@@ -11,13 +11,13 @@ from autoresearch.loop.budget import Budget
 from autoresearch.loop.final_runs import next_final_run
 from autoresearch.loop.ladder import next_turn
 from autoresearch.loop.overlap import affords_redo, has_room
+from autoresearch.loop.retests import Retests
 from autoresearch.loop.turns import is_tuners_turn
-from autoresearch.selection.seeding import repeat_due
 from autoresearch.selection.selection import Candidate, Selection
 
 MACHINE_TRIES = 10  # a provider is waited for without end; a task that keeps saying "try again" is not
 
-Need = Literal["propose", "evaluate", "repair"] | do.Judge
+Need = Literal["propose", "evaluate", "repair", "retest"] | do.Judge
 
 
 @dataclass(frozen=True)
@@ -38,32 +38,42 @@ class Planner:
         if self.stop:
             return (self._evaluate_edit() if self.may_evaluate else None) or (self.stop if state.idle else None)
         if not state.baseline:
-            return do.evaluate(state, "baseline", self._unedited) if state.idle and self.may_evaluate else None
+            unedited = Candidate(state.start.snapshot.tree)
+            return do.evaluate(state, "baseline", unedited) if state.idle and self.may_evaluate else None
         if state.search_ended:
-            if final_run := next_final_run(state, self.selection, self.budget):
-                return final_run if self.may_evaluate else None
-            return do.EndRun("finished", state.search_ended) if state.idle else None
-        if self.may_evaluate and (action := self._repeat_baseline() or self._evaluate_edit() or self._combine()):
+            return self._finish(state.search_ended)
+        if self.may_evaluate and (action := self._check_noise() or self._evaluate_edit() or self._combine()):
             return action
         if self.may_call and (action := self._ask_for_edit() or self._analyse() or self._open_iteration()):
             return action
+        if action := self._retests.first_of_pair():
+            return action if self.may_evaluate else None
         return self._end_search() if state.idle else None
 
     def _judge(self) -> do.Judge | None:
         return next((need for _, need in self._needs if isinstance(need, do.Judge)), None)
 
     def _set_best(self) -> do.SetBest | None:
-        best = self.selection.best
-        return do.SetBest(best) if best and best is not self.state.best else None
+        """An edit joins the best only once it is judged."""
+        best, state = self.selection.best, self.state
+        is_new = best and best is not state.best and state.open.keys().isdisjoint(best.start.edits)
+        return do.SetBest(best) if best and is_new else None
 
-    def _repeat_baseline(self) -> do.Evaluate | None:
-        """The evidence rule needs a first idea of the noise."""
-        state = self.state
-        if state.config.search.keep != "evidence" or state.is_running("repeat"):
+    def _check_noise(self) -> do.Evaluate | None:
+        repeat = self._retests.repeat_baseline()
+        return repeat if repeat and not self._limit else self._retests.second_of_pair() or self._retests.control()
+
+    def _finish(self, reason: str) -> do.Evaluate | do.EndRun | None:
+        """Take out the edits that are not believed to help, put in those that are, and measure the result afresh."""
+        state, action = self.state, None
+        if state.is_running("combine"):
             return None
-        seen = [each.result for each in state.baselines if each.result and each.start.purpose != "final_baseline"]
-        due = repeat_due(seen, self.selection.seeding(self._unedited.tree)) and not self._limit
-        return do.evaluate(state, "repeat", self._unedited) if due else None
+        if state.idle and not state.combined_last and self.budget.affords_final_runs(self.budget.least_to_finish):
+            candidate = self.selection.combination(last=True)
+            action = candidate and do.evaluate(state, "combine", candidate)
+        if action := action or next_final_run(state, self.selection, self.budget):
+            return action if self.may_evaluate else None
+        return do.EndRun("finished", reason) if state.idle else None
 
     def _evaluate_edit(self) -> do.Rebase | do.Evaluate | None:
         """Run the oldest edit that waits. It is paid for, so only the clock holds it back."""
@@ -72,14 +82,15 @@ class Planner:
             return None
         if _keeps_faulting(iteration) and not is_to_blame(state, iteration):
             assert state.best
-            control = do.evaluate(state, "control", Candidate(state.best_tree, state.best.start.edits))
+            control = do.evaluate(state, "control", Candidate.of(state.best))
             return None if state.is_running("control") else control
-        fresh = state.proposer_of(iteration).unattended and not iteration.result
-        if fresh and iteration.parent is not state.best:
+        movable = state.proposer_of(iteration).unattended and not isinstance(iteration.last, Evaluation)
+        if movable and iteration.parent is not state.best:
             tree = self.selection.rebased(iteration)
-            if tree or self._may_redo(iteration):
+            if tree or (not iteration.result and self._may_redo(iteration)):
                 return do.Rebase(iteration, tree)
-        mixed = fresh and self.budget.spare_evaluations >= 1  # a mix that fails takes a second evaluation
+        # A mix that fails takes a second evaluation.
+        mixed = movable and not iteration.result and self.budget.spare_evaluations >= 1
         return do.evaluate(state, "edit", self.selection.candidate(iteration, mixed), iteration)
 
     def _may_redo(self, iteration: Iteration) -> bool:
@@ -92,11 +103,10 @@ class Planner:
     def _combine(self) -> do.Evaluate | None:
         """Run winners together that have only run apart."""
         state = self.state
-        if not state.ladder or state.is_running("combine") or not self.budget.affords_evaluation(final=False):
+        if not state.ladder or state.is_running("combine") or self.budget.spare_evaluations < 1:
             return None
-        last = not state.open and (bool(self._limit) or self.budget.spare_evaluations == 1)
-        candidate = self.selection.combination(last)
-        return do.evaluate(state, "combine", candidate) if candidate else None
+        candidate = self.selection.combination(last=False)
+        return do.evaluate(state, "combine", candidate) if candidate and self.budget.affords_repeat else None
 
     def _ask_for_edit(self) -> do.CallAgent | None:
         for iteration in self._needing("repair"):
@@ -119,14 +129,14 @@ class Planner:
 
     def _open_iteration(self) -> do.OpenIteration | None:
         state = self.state
-        if not state.ladder or not has_room(self.budget, self.selection) or self._limit:
+        if not state.ladder or not has_room(self.budget, self.selection, self._set_aside) or self._limit:
             return None
         if is_tuners_turn(state, self.selection.trees):
             return do.OpenIteration(state.proposer(self._turn.proposer.step, "tuner"))
         return self._turn if self.budget.reservation(self._turn.proposer) else None
 
     def _end_search(self) -> do.EndSearch | None:
-        if self._needing("repair") or (self._needing("evaluate") and self.budget.in_time):
+        if self._needing("repair") or self._needing("retest") or (self._needing("evaluate") and self.budget.in_time):
             return None
         if unproposed := self._needing("propose"):
             reason = self.budget.forbids_call(self.state.proposer_of(unproposed[0]))
@@ -144,7 +154,26 @@ class Planner:
 
     @cached_property
     def _needs(self) -> list[tuple[Iteration, Need]]:
-        return [(each, _need_of(each, self.budget)) for each in self.state.open.values() if not each.busy]
+        needs = [(each, _need_of(each, self.budget)) for each in self.state.open.values() if not each.busy]
+        edit_waits = any(need == "evaluate" for _, need in needs)
+        return [
+            (
+                each,
+                "retest"
+                if need == do.Judge(each) and not self.stop and self._retests.holds_verdict(each, edit_waits)
+                else need,
+            )
+            for each, need in needs
+        ]
+
+    @property
+    def _set_aside(self) -> int:
+        """Open iterations whose retests go on beside the next proposal."""
+        return sum(not self._retests.delays_next_proposal(each) for each in self._needing("retest"))
+
+    @cached_property
+    def _retests(self) -> Retests:
+        return Retests(self.state, self.selection, self.budget)
 
     @cached_property
     def _turn(self) -> do.OpenIteration:
@@ -156,10 +185,6 @@ class Planner:
     @cached_property
     def _limit(self) -> str | None:
         return self.budget.reached(self._turn.proposer)
-
-    @property
-    def _unedited(self) -> Candidate:
-        return Candidate(self.state.start.snapshot.tree)
 
 
 def _need_of(iteration: Iteration, budget: Budget) -> Need:

@@ -67,7 +67,8 @@ def progress_chart(state: RunState) -> Chart | None:
     points: list[Point] = []
     best: list[tuple[Place, float]] = []
     leader, changes, furthest = state.baseline, 0, -1
-    for evaluation, following in zip(state.measured, [*state.measured[1:], None], strict=True):
+    shown = [each for each in state.measured if each.start.purpose != "retest"]  # there may be thousands of those
+    for evaluation, following in zip(shown, [*shown[1:], None], strict=True):
         own = evaluation.start.iteration
         furthest = max(furthest, -1 if own is None else own)
         dollars, seconds = evaluation.run_so_far

@@ -9,7 +9,7 @@ from autoresearch.journal.folder import RunFolder
 from autoresearch.journal.records import Curve
 from autoresearch.journal.state import Evaluation, Iteration, RunState
 from autoresearch.reports.tables import gain, gain_cells
-from autoresearch.text import dollars, format_duration, number, one_line, plain, sentence, shorten, visible
+from autoresearch.text import count, dollars, format_duration, number, one_line, plain, sentence, shorten, visible
 
 if TYPE_CHECKING:
     from autoresearch.project.trees import Trees
@@ -87,6 +87,8 @@ def _facts(state: RunState, iteration: Iteration) -> list[tuple[str, str]]:
         ran = iteration.evaluations[-1].start
         switches = (f"iteration {edit} {'on' if edit in ran.edits else 'off'}" for edit in ran.switched)
         facts.append(("Tested with", ", ".join(switches)))
+        retests = sum(each.start.switched == (iteration.number,) for each in state.retested)
+        facts.append(("Retested", f"{count(retests, 'run')}, with it and without in turns" if retests else ""))
     if result:
         facts.append(("Ran for", format_duration(result.seconds) if result.seconds else ""))
         facts.append(("Also printed", ", ".join(f"{name} {number(value)}" for name, value in result.metrics.items())))

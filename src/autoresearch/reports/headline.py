@@ -30,6 +30,8 @@ class Headline:
     interval: str = ""
     change: str = ""
     basis: str = ""  # how the result was measured
+    gain: str = ""  # with its own interval
+    flaw: str = ""
 
     def __str__(self) -> str:
         if self.verdict == "no result":
@@ -38,7 +40,10 @@ class Headline:
         if self.verdict == "no change":
             return f"{self.metric}: {self.result}{interval}, still the baseline"
         doubt = "" if self.verdict == "established" else f", {self.verdict}"
-        return f"{self.metric}: {self.baseline} -> {self.result}{interval}{doubt}"
+        flaw = f": {self.flaw}" if self.flaw else ""
+        return (
+            f"{self.metric}: {self.baseline} -> {self.result}{f', {self.gain}' if self.gain else interval}{doubt}{flaw}"
+        )
 
 
 def headline(state: RunState) -> Headline:
@@ -60,7 +65,20 @@ def headline(state: RunState) -> Headline:
     if not state.changed:
         return Headline("no change", metric, result, result, interval, basis=basis if final else "the baseline")
     baseline = estimate(before, low, high)[0]
-    return Headline(verdict, metric, baseline, result, interval, _change(before, after), basis)
+    gain, flaw = (_gain(state, final), final.flaw) if final else ("", "every final run failed" * bool(_failed(state)))
+    return Headline(verdict, metric, baseline, result, interval, _change(before, after), basis, gain, flaw)
+
+
+def _gain(state: RunState, final: Final) -> str:
+    if not (gain := final.gain):
+        return ""
+    size, interval = estimate(gain.value, gain.low, gain.high)
+    words = f"gain {size} ({f'95% interval {interval}' if interval else 'exact'})"
+    if ratio := final.ratio:
+        factor, interval = estimate(ratio.value, ratio.low, ratio.high)
+        words += f", {factor if interval else number(ratio.value, 3)} times "
+        words += ("as fast" if state.config.task.is_speed else "lower") + (f" ({interval})" if interval else "")
+    return words
 
 
 def _change(before: float, after: float) -> str:
@@ -110,7 +128,13 @@ def evidence(state: RunState) -> list[str]:
     if final and state.best:
         if final.note and not _in_doubt(state, final):
             lines.append(sentence(final.note))
-        lines.append(f"The result is {headline(state).basis}.")
+        found = headline(state)
+        interval = f" (95% interval {found.interval})" if found.gain and found.interval else ""
+        turns = " The baseline ran as often, in turns with it." if final.gain else ""
+        lines.append(f"The result{interval} is {found.basis}.{turns}")
+        finals = (each.start for each in reversed(state.measured) if each.start.purpose == "final")
+        if next(finals).reseed != "none":
+            lines.append("In those runs, the seeds that the code fixes were varied, in both trees alike.")
         value, interval = estimate(final.value, final.low, final.high)
         if final.test is not None and final.baseline_test is None and state.changed:
             lines.append(f"On the test split it scored {number(final.test)}; the baseline has no test score.")
@@ -125,7 +149,7 @@ def evidence(state: RunState) -> list[str]:
 
 
 def _in_doubt(state: RunState, final: Final) -> bool:
-    return (state.changed and not final.established) or final.runs < state.config.search.final_runs
+    return (state.changed and not final.established) or final.runs < state.config.search.least_final_runs
 
 
 def cautions(state: RunState) -> list[str]:
@@ -136,12 +160,16 @@ def cautions(state: RunState) -> list[str]:
     if (
         state.status == "finished"
         and not final
-        and state.config.search.final_runs
+        and state.config.search.least_final_runs
         and not isinstance(state, ImportedRun)
     ):
         lines.append(_why_unmeasured(state))
     if final and final.note and _in_doubt(state, final):
         lines.append(sentence(final.note))
+    if state.changed_inputs:
+        lines.append(f"These inputs changed during the run: {one_line(', '.join(state.changed_inputs), 400)}.")
+    if final and state.changed and (shared := state.config.sandbox.write):
+        lines.append(f"What one evaluation wrote in {one_line(', '.join(shared), 400)}, a final run could read.")
     if state.sandbox == "off":
         lines.append("The sandbox was off, so an edit could read hidden files and change the scorer.")
     if state.baseline and not state.config.task.score and not isinstance(state, ImportedRun):
@@ -149,12 +177,19 @@ def cautions(state: RunState) -> list[str]:
     return lines
 
 
+def _failed(state: RunState) -> str:
+    """Why the result's final runs failed, in a finished run where they all did."""
+    runs = [each for each in state.measured if each.start.purpose == "final" and each.start.tree == state.best_tree]
+    failed = state.status == "finished" and all(each.value is None for each in runs)
+    return runs[-1].result.reason or "no reason was given" if failed and runs and runs[-1].result else ""
+
+
 def _why_unmeasured(state: RunState) -> str:
-    finals = [
-        each.result for each in state.measured if each.start.purpose == "final" and each.start.tree == state.best_tree
-    ]
-    if finals and finals[-1]:
-        return f"Every final run failed. {sentence(finals[-1].reason)}"
+    if reason := _failed(state):
+        return f"Every final run failed. {sentence(reason)}"
+    baselines = [each.result for each in state.measured if each.start.purpose == "final_baseline" and each.result]
+    if baselines and baselines[-1].failure:
+        return f"The baseline now fails, so there is nothing to compare with. {sentence(baselines[-1].reason)}"
     return "No time or money was left for the final runs. To get them, raise that limit and resume with --iterations 0."
 
 

@@ -20,6 +20,7 @@ def summary(state: RunState) -> dict[str, Any]:
         "baseline": state.baseline and state.baseline.value,
         "best": best and {"iteration": best_iteration(state), "value": best.value, "edits": list(best.start.edits)},
         "final": state.final and state.final.model_dump(),
+        "changed_inputs": list(state.changed_inputs),
         "noise": state.noise,
         "sandbox": None if imported else state.sandbox,
         "self_reported": not task.score,

@@ -20,10 +20,10 @@ from autoresearch.loop.budget import run_timeout
 from autoresearch.loop.calls import AgentWorkspace
 from autoresearch.loop.executor import baseline_failure
 from autoresearch.loop.resources import RunResources
+from autoresearch.project.seeds import count_seeds
 from autoresearch.reports.terminal.status import curve_line
 from autoresearch.runs.background import Interrupt, run_to_end
 from autoresearch.runs.prepare import check_agents, configure, open_resources, prepare, spares_core
-from autoresearch.selection.selection import seeding_of
 from autoresearch.text import dollars, format_duration, number
 
 Say = Callable[[Literal["ok", "note", "warning"], str], None]
@@ -114,10 +114,8 @@ async def _try_baseline(
 
 def _read_code(resources: RunResources, config: Config, snapshot: Snapshot, say: Say) -> None:
     task = config.task
-    seeded = seeding_of(resources.trees, task, snapshot.tree)
-    if seeded != "ours":
-        advice = "The code ignores AUTORESEARCH_SEED. If it uses chance, seed it from that, or seed luck stays hidden."
-        say("note" if seeded == "none" else "warning", advice)
+    if count_seeds(resources.trees, snapshot.tree, task.run, "global"):
+        say("note", "The code seeds its own generators. The final runs will vary fixed seeds, to tell gain from luck.")
     reporting = [
         path
         for path, text in resources.trees.editable(snapshot.tree, task.edit).items()
@@ -164,7 +162,7 @@ def forecast(config: Config, slots: int, evaluation_seconds: float, evaluation_u
     each_usd = None if None in prices else fmean(prices) + evaluation_usd
     together = max(call_seconds, evaluation_seconds) if config.search.overlap else call_seconds + evaluation_seconds
     each_seconds = together / slots
-    extra_runs = 1 + (config.search.keep == "evidence") + config.search.final_runs
+    extra_runs = 1 + (config.search.keep == "evidence") + 2 * config.search.least_final_runs
     extra_seconds = extra_runs * evaluation_seconds
 
     room = {"no limit": math.inf}

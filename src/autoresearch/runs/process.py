@@ -16,6 +16,7 @@ from autoresearch.journal.state import RunState
 from autoresearch.loop.actions import EndSearch, OpenIteration
 from autoresearch.loop.executor import Executor
 from autoresearch.loop.resources import Listener, RunResources
+from autoresearch.loop.retests import Retests
 from autoresearch.project.scope import review
 from autoresearch.project.snapshot import folder_edit
 from autoresearch.reports.detail import RunFiles
@@ -123,6 +124,10 @@ async def try_folder(message: str, executor: Executor, resources: RunResources) 
     tree = folder_edit(resources.project, task, resources.trees, state.start.snapshot)
     if len(state.judged) > state.judged_before and state.iterations[-1].tree == tree:
         return  # a killed `try` left this very edit, and it has just been judged
+    budget = executor.budget()
+    if budget.affords_repeat and (again := Retests(state, executor.selection, budget).measure_again(tree)):
+        executor.perform(again)
+        return await executor.run()
     _check_room(executor)
     rejection, reason = review(resources.trees, state.best_tree, tree, task.edit) or (None, "")
     executor.record(

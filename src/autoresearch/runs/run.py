@@ -147,13 +147,16 @@ class Run:
             self._run_step(finish, on_event)
         return True
 
-    def try_edit(self, message: str, on_event: OnEvent | None = None) -> Iteration:
-        """Judge the project folder, exactly as it is now, as a manual run's next iteration."""
+    def try_edit(self, message: str, on_event: OnEvent | None = None) -> Iteration | None:
+        """Judge the project folder, exactly as it is now, as a manual run's next iteration.
+
+        Code that has run before is measured again. The answer is then its iteration, or None if it had none.
+        """
         from autoresearch.runs.process import try_folder
 
         return self._try(partial(try_folder, message), on_event)
 
-    def try_tuner(self, on_event: OnEvent | None = None) -> Iteration:
+    def try_tuner(self, on_event: OnEvent | None = None) -> Iteration | None:
         """Give the tuner a manual run's next iteration. It starts from the best tree, and leaves the folder alone."""
         from autoresearch.runs.process import try_tuner
 
@@ -189,7 +192,7 @@ class Run:
 
         return Trees(self.folder.trees)
 
-    def _try(self, step: "ManualStep", on_event: OnEvent | None) -> Iteration:
+    def _try(self, step: "ManualStep", on_event: OnEvent | None) -> Iteration | None:
         self._state = None
         if self.state.ladder:
             raise UsageError(
@@ -201,6 +204,9 @@ class Run:
             )
         number = len(self.state.judged)
         self._run_step(step, on_event)
+        if again := self.state.measured_again:
+            first = again.start.switched[0] if again.start.switched else self.state.first_tried(again.start.tree)
+            return None if first is None else self.state.iterations[first]
         if len(self.state.judged) == number or self.state.open:
             raise UsageError(f"Run {self.name} was stopped, or ran out of time, before the edit was judged.")
         return self.state.iterations[-1]

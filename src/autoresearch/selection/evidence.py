@@ -8,33 +8,41 @@ from statistics import median
 from autoresearch.journal.records import Effect
 from autoresearch.selection.effects import CLEAR, EffectEstimates
 from autoresearch.selection.keep_rule import Edits, GreedyRule, Switch, Trial
+from autoresearch.selection.level import LevelWatch
+from autoresearch.selection.paired import LEAST_PAIRS
 
 RECENT = 3
 GREAT = 5.0  # times the first disagreement
-DARING = 0.45  # the share of an effect's deviation by which a retest may be hopeful
-MOST_RETESTS = 3  # in one evaluation; more would blur the new edit's effect
+DARING = 0.45  # the share of an effect's deviation by which a flip may be hopeful
+MOST_FLIPS = 3  # of doubtful edits in one evaluation; more would blur the new edit's effect
 MOST_MERGES = 12  # tried for one evaluation, which bounds the time that a decision takes
-FINEST = 1e-3  # of its unit: a estimates cannot follow scores into finer detail, as after a great speed-up
-# What must be at stake, in typical effects:
-WORTH_A_SWITCH = 0.12
-WORTH_AN_EVALUATION = 0.2
+FINEST = 1e-3  # of its unit: the estimates cannot follow scores into finer detail, as after a great speed-up
+WORTH_A_SWITCH = 0.12  # what must be at stake, in typical effects
+MOST_PAIRS = 80  # for one edit
+SURE = 3.0  # deviations above zero at which an edit needs no more pairs
+SMALL_SAMPLE = 4  # with this many pairs, it takes twice as many deviations
+NEGLIGIBLE_RATIO = 0.005
 
 
 class History:
+    """The plain facts of the trials so far."""
+
     def __init__(self) -> None:
         self.trials: dict[int, Trial] = {}  # by evaluation, in the order that they finished
         self.gains: dict[int, float] = {}  # of each edit's trial over its parent
+        self.before: dict[int, float] = {}  # the score of each edit's parent
+        self.first_gap = 0.0  # between an edit and its parent
         # The first gap between two scores of one tree: 0 while all such tie, and None before any tree has run twice.
         self.disagreement: float | None = None
         self.stuck: set[int] = set()  # edits whose switching merged cleanly but broke the run
         self._scores: dict[Edits, float] = {}
         self._suspects: dict[int, frozenset[int]] = {}  # by new edit: what was switched when it last failed
-        self._failures = 0
+        self._runs = self._failures = 0  # less retests
         self._gaps: deque[float] = deque(maxlen=RECENT)
 
     @property
     def failure_rate(self) -> float:
-        return self._failures / len(self.trials)
+        return self._failures / self._runs
 
     @property
     def recent_gap(self) -> float:
@@ -43,10 +51,11 @@ class History:
 
     def add(self, trial: Trial) -> None:
         self.trials[trial.evaluation] = trial
+        self._runs += not trial.retest
         if trial.score is None:
-            self._failures += 1
+            self._failures += not trial.retest
             if trial.new is None:
-                self.stuck |= self.switched(trial)
+                self.stuck |= {trial.retest[1]} if trial.retest else self.switched(trial)
             else:
                 self._suspects[trial.new] = self.switched(trial)
             return
@@ -57,6 +66,8 @@ class History:
             self.stuck |= self._suspects.pop(trial.new, set())  # it works alone, so the fault was theirs
             if (parent := self._parent(trial)) and parent.score is not None:
                 gain = self.gains[trial.new] = trial.score - parent.score
+                self.before[trial.new] = parent.score
+                self.first_gap = self.first_gap or _gap(trial.score, parent.score)
                 if gain > GREAT * (self.disagreement or 0.0):
                     self._gaps.clear()
                 elif gap := _gap(trial.score, parent.score):
@@ -77,13 +88,16 @@ def _gap(one: float, other: float) -> float:
 
 
 class EvidenceRule:
-    """It is the greedy rule until two runs of one tree disagree, and so for ever on a deterministic metric."""
+    """While every tree that ran twice has tied, it is the greedy rule. With `by_ratio` it weighs the logarithms."""
 
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
+    def __init__(self, seed: int, by_ratio: bool = False) -> None:
+        self._seed, self._by_ratio = seed, by_ratio
         self._history = History()
         self._greedy = GreedyRule()
         self._estimates: EffectEstimates | None = None
+        self._level = LevelWatch()
+        self._moves: dict[int, float] = {}  # of the level, by the first evaluation after each
+        self.misled = range(0)  # the evaluations that ran on a moved level before that was known
 
     @property
     def best(self) -> int:
@@ -91,71 +105,152 @@ class EvidenceRule:
 
     @property
     def noise(self) -> float | None:
-        return self._estimates.noise if self._estimates else self._history.disagreement
+        return self._in_units(self._estimates.noise) if self._estimates else self._history.disagreement
+
+    @property
+    def precision(self) -> float | None:
+        estimates = self._estimates
+        return self._in_units(min(estimates.noise, estimates.paired.precision)) if estimates else self.noise
+
+    @property
+    def level_in_doubt(self) -> bool:
+        return self._level.in_doubt
 
     def observe(self, trial: Trial) -> None:
-        history = self._history
+        history, estimates = self._history, self._estimates
         history.add(trial)
-        if not history.disagreement:
+        if trial.score is None:
             self._greedy.observe(trial)
-        elif not self._estimates:
-            self._estimates = self._review(history.disagreement)
-        elif history.recent_gap < FINEST * self._estimates.unit:
-            self._estimates = self._review(history.recent_gap)
-        else:
-            self._estimates.add(trial, history.switched(trial))
+            self._level.in_doubt &= not trial.control
+            return
+        if self._by_ratio and not trial.score * (next(iter(history.trials.values())).score or 0.0) > 0:
+            self._by_ratio, self._moves, self._level, estimates = False, {}, LevelWatch(), None
+        unit = history.first_gap if history.disagreement is None else history.disagreement
+        if not unit:
+            self._greedy.observe(trial)
+            self._estimates = None
+            return
+        if history.disagreement is None:
+            self._greedy.observe(trial)  # it takes over again if a repeat ties
+        if not estimates:
+            self._estimates = self._review(unit / abs(trial.score) if self._by_ratio else unit, trial)
+        elif not self._by_ratio and history.recent_gap < FINEST * estimates.unit:
+            self._estimates = self._review(history.recent_gap, trial)
+        self._weigh(trial, watched=bool(estimates) or trial.new_inputs)
 
     def helps(self, edit: int) -> bool:
         if not self._estimates:
             return self._greedy.helps(edit)
         # A clear winner misses the best when a better one finished first. It is kept, and the next mix carries it.
-        return edit in self._estimates.best.edits or self._estimates.certainty(edit) > CLEAR
+        effect = self._estimates.effect(edit)
+        return edit in self._estimates.best.edits or bool(effect and effect.mean > CLEAR * effect.sd)
 
     def effect(self, edit: int) -> Effect | None:
-        if self._estimates:
-            return self._estimates.effect(edit)
-        gain = self._history.gains.get(edit)
-        return None if gain is None or self.noise is None else Effect(mean=gain, sd=0.0)
+        if not self._estimates:
+            gain = self._history.gains.get(edit)
+            return None if gain is None or self.noise is None else Effect(mean=gain, sd=0.0)
+        if not (effect := self._estimates.effect(edit)):
+            return None
+        if not self._by_ratio:
+            return Effect(mean=effect.mean, sd=effect.sd)
+        before = self._history.before.get(edit) or self._history.trials[self.best].score or 0.0
+        after = before * math.exp(min(math.copysign(1, before) * effect.mean, 200.0))
+        return Effect(mean=after - before, sd=abs(after) * effect.sd)
+
+    def pairs(self, edit: int) -> int:
+        return self._estimates.paired.pairs(edit) if self._estimates else 0
+
+    def doubts(self) -> dict[int, float]:
+        """The edits whose verdict another pair of runs might change, each with what that pair is worth."""
+        estimates, doubts = self._estimates, {}
+        if not estimates or not self._history.disagreement:
+            return {}
+        for edit, effect in estimates.live.items():
+            pairs, deviations = estimates.paired.pairs(edit), effect.mean / effect.sd
+            if edit in self._history.stuck or pairs >= MOST_PAIRS:
+                continue
+            if pairs < LEAST_PAIRS:  # a moving level can make one run say anything
+                doubts[edit] = estimates.scale + effect.sd / (1 + pairs)
+                continue
+            negligible = self._by_ratio and effect.mean + CLEAR * effect.sd < NEGLIGIBLE_RATIO
+            caution = 1 + SMALL_SAMPLE / pairs
+            if -CLEAR * caution < deviations < SURE * caution and not (negligible and pairs > SMALL_SAMPLE):
+                doubts[edit] = effect.sd * math.exp(-0.25 * (effect.surplus / effect.sd) ** 2)
+        return doubts
 
     def mix(self, edits: Edits, new: int, switch: Switch) -> None:
-        if not self._estimates:
+        if not (estimates := self._estimates):
             return
         # Where the new edit fails in a mix, running it again alone costs an evaluation.
-        worth = (WORTH_A_SWITCH + self._history.failure_rate) * self._estimates.scale
+        worth = (WORTH_A_SWITCH + self._history.failure_rate) * estimates.scale
         rng = random.Random(f"{self._seed}/{new}")
         options = []
-        for edit, gain, deviation in self._switches(self._estimates, edits):
+        for edit, gain, deviation in self._switches(estimates, edits):
             hope = gain + max(0.0, DARING * deviation * rng.gauss(0, 1))
-            if edit != new and (hope > worth or gain > CLEAR * deviation):
+            is_clear = gain > (0.5 if estimates.paired.effect(edit) else CLEAR) * deviation
+            if edit != new and (is_clear or (hope > worth and not estimates.paired.effect(edit))):
                 options.append((hope, gain, edit))
-        retests = 0
+        flips = 0
         for _, gain, edit in sorted(options, reverse=True)[:MOST_MERGES]:
             if gain > 0:
                 switch(edit)
-            elif retests < MOST_RETESTS:
-                retests += switch(edit)
+            elif flips < MOST_FLIPS:
+                flips += switch(edit)
 
     def combine(self, switch: Switch, last: bool) -> bool:
-        if not self._estimates:
+        if not (estimates := self._estimates):
             return self._greedy.combine(switch, last)
         if not last:
             return False
-        switches = self._switches(self._estimates, self._estimates.best.edits)
-        gained = sum(gain for edit, gain, _ in switches if gain > 0 and switch(edit))
-        return gained > WORTH_AN_EVALUATION * self._estimates.scale
+        # Newest first, since an edit may hold an older one in place.
+        edits, switches = estimates.best.edits, self._switches(estimates, estimates.best.edits)
+        leaving = [
+            edit for edit, gain, sd in switches[::-1] if edit in edits and gain > sd * (edit in estimates.removes_code)
+        ]
+        joining = [edit for edit, gain, _ in switches if edit not in edits and gain > 0]
+        return bool([edit for edit in (*leaving, *joining) if switch(edit)])
 
-    def _review(self, unit: float) -> EffectEstimates:
-        """Weigh every trial afresh, looking for noise of about this size."""
-        baseline, *later = (trial for trial in self._history.trials.values() if trial.score is not None)
+    def _weigh(self, trial: Trial, watched: bool) -> None:
+        """Add the latest trial. If it shows that the level has moved, the trials since then are weighed again."""
+        assert self._estimates
+        estimates, trial = self._estimates, self._weighed(trial)
+        if trial.retest:
+            self._level.saw_retest()
+        elif watched and trial.new is not None and self._history.disagreement:
+            self._level.saw_edit(trial.evaluation, estimates.residual(trial), estimates.noise, estimates.scale)
+        elif watched and trial.control:
+            residual = estimates.residual(trial)
+            if (first := self._level.saw_control(trial.evaluation, residual, estimates.noise)) is not None:
+                self._moves[first], self.misled = abs(residual), range(first, trial.evaluation)
+                self._estimates = estimates = self._review(estimates.unit, trial)
+        self._add(estimates, trial)
+
+    def _review(self, unit: float, latest: Trial) -> EffectEstimates:
+        """Weigh every trial before the latest afresh, looking for noise of about this size."""
+        earlier = [each for each in self._history.trials.values() if each.evaluation != latest.evaluation]
+        baseline, *later = (self._weighed(each) for each in earlier if each.score is not None)
         estimates = EffectEstimates(baseline, unit)
         for trial in later:
-            estimates.add(trial, self._history.switched(trial))
+            self._add(estimates, trial)
         return estimates
+
+    def _add(self, estimates: EffectEstimates, trial: Trial) -> None:
+        if trial.evaluation in self._moves:
+            estimates.allow_level_move(2 * self._moves[trial.evaluation])
+        estimates.add(trial, self._history.switched(trial))
+
+    def _weighed(self, trial: Trial) -> Trial:
+        if not self._by_ratio or not trial.score:
+            return trial
+        return trial._replace(score=math.copysign(1, trial.score) * math.log(abs(trial.score)))
+
+    def _in_units(self, size: float) -> float:
+        return size * abs(self._history.trials[self.best].score or 0.0) if self._by_ratio else size
 
     def _switches(self, estimates: EffectEstimates, edits: Edits) -> list[tuple[int, float, float]]:
         """Each edit that may be switched in this set, with the gain expected of that and its deviation."""
         return [
-            (edit, -mean if edit in edits else mean, deviation)
-            for edit, mean, deviation in estimates.live()
+            (edit, -effect.surplus if edit in edits else effect.surplus, effect.sd)
+            for edit, effect in estimates.live.items()
             if edit not in self._history.stuck
         ]

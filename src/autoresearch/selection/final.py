@@ -1,110 +1,181 @@
-"""The final measurement: the result on fresh seeds, its interval, and whether the gain is beyond doubt."""
+"""The final measurement: fresh runs of the baseline and of the result in pairs, and what they establish."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from statistics import mean, stdev, variance
+from itertools import accumulate, pairwise
+from statistics import NormalDist, mean, median, stdev
+from typing import NamedTuple
 
-from autoresearch.journal.records import Effect, Final, Measurement, Seeding
+from autoresearch.config.schema import Task
+from autoresearch.journal.records import Effect, Estimate, Final, Measurement
 
-# The gain is tested again after each extra baseline run, so four looks share the 5% of false claims.
-_FALSE_CLAIMS = 0.05 / 4
-_USUAL_RUNS = 3  # of the result; until they are in, a clear gain is not put in doubt by their small number
+FALSE_CLAIMS = 0.025  # in all. It is shared by two tests and by each look at the data, and makes a 95% interval
+DIVERGED = 8.0  # times as far from its tree's median as any other run
+SLOWDOWN = 3.0  # a busy machine alone can make one timing this many times worse
 _UNCHANGED = "No edit beat the baseline, so this is the baseline."
-_USE_OUR_SEED = "Seed the script from AUTORESEARCH_SEED to measure it."
+_ONE_SEED = (
+    "The task breaks when its fixed seeds are varied, so seed luck was not measured. "
+    "Seed the script from AUTORESEARCH_SEED to measure it."
+)
+
+
+class Pair(NamedTuple):
+    """Two runs on one seed, one straight after the other."""
+
+    baseline: Measurement
+    result: Measurement
+    baseline_first: bool = True
 
 
 @dataclass(frozen=True)
-class _Samples:
-    """The values of the result and of the baseline on one split."""
-
-    result: list[float]
-    baseline: list[float]
-
-    @property
-    def spread(self) -> float | None:
-        """The pooled standard deviation of one run; None until some tree has run twice."""
-        repeated = [values for values in (self.result, self.baseline) if len(values) > 1]
-        if not repeated:
-            return None
-        squares = sum(variance(values) * (len(values) - 1) for values in repeated)
-        return math.sqrt(squares / sum(len(values) - 1 for values in repeated))
-
-    def gain(self, sign: int) -> float:
-        return sign * (mean(self.result) - mean(self.baseline))
-
-    def clear(self, sign: int, seeding: Seeding, runs: int = 0) -> bool:
-        """Whether the gain passes a one-sided t test, or would with `runs` such runs of the result."""
-        spread, ours, theirs = self.spread, max(runs, len(self.result)), len(self.baseline)
-        if spread is None:
-            return False
-        if spread == 0 and seeding != "none" and theirs < 2:  # a coarse metric may have tied by chance
-            return False
-        error = spread * math.sqrt(1 / ours + 1 / theirs)
-        return self.gain(sign) > t_quantile(ours + theirs - 2, 1 - _FALSE_CLAIMS) * error
-
-    def interval(self, seeding: Seeding) -> tuple[float, float] | tuple[None, None]:
-        centre, runs = mean(self.result), len(self.result)
-        if self.spread == 0 and (runs > 1 or seeding == "none"):
-            return centre, centre
-        if runs < 2:
-            return None, None
-        # Where the result tied by chance, the baseline's runs show the noise that it hides.
-        deviation = math.sqrt(variance(self.result)) or self.spread or 0.0
-        half = t_quantile(runs - 1, 0.975) * deviation / math.sqrt(runs)
-        return centre - half, centre + half
+class Conditions:
+    looks: int = 1  # how often the pairs so far are tested
+    proposals: int = 1  # from which the result was picked
+    seeds_stuck: bool = False  # the program fixes seeds, and they could not be varied
 
 
-def in_doubt(sign: int, result: Sequence[Measurement], baseline: Sequence[Measurement], seeding: Seeding) -> bool:
-    """Whether another baseline run would help to settle the gain. More runs of the result may be on their way."""
-    val, test = _splits(result, baseline)
-    if test.result and not test.baseline:
-        return True
-    headline = test if test.result else val
-    if not headline.result or headline.spread is None or _unmeasured(val, seeding):
-        return False
-    return headline.gain(sign) > 0 and not headline.clear(sign, seeding, _USUAL_RUNS)
-
-
-def summarize(
-    sign: int, result: Sequence[Measurement], baseline: Sequence[Measurement], seeding: Seeding, unchanged: bool
-) -> Final | None:
-    """The final runs in `result` against every run of the baseline. None if all the final runs failed."""
-    val, test = _splits(result, baseline)
-    if not val.result:
+def summarize_unchanged(runs: Sequence[Measurement]) -> Final | None:
+    values, tests = _values(runs), _values(runs, test=True)
+    if not values:
         return None
-    headline = test if test.result and test.baseline else val
-    unmeasured = _unmeasured(val, seeding)
-    established = not (unchanged or unmeasured) and headline.clear(sign, seeding)
-    low, high = (None, None) if unmeasured else val.interval(seeding)
-    test_low, test_high = (None, None) if unmeasured or not test.result else test.interval(seeding)
+    return _final(values, tests, values, tests, note=" ".join([_UNCHANGED, *_failures(runs, "final runs")]))
 
-    notes = [_UNCHANGED if unchanged else _verdict(headline.gain(sign), established, unmeasured)]
-    if unmeasured:
-        notes.append(f"{unmeasured}, so seed luck was not measured and there is no interval. {_USE_OUR_SEED}")
-    elif low is None:
+
+def summarize(task: Task, pairs: Sequence[Pair], conditions: Conditions) -> Final | None:
+    """None if no pair has two values. Where there is a test split, it decides."""
+    whole = [pair for pair in pairs if pair.baseline.value is not None and pair.result.value is not None]
+    if not whole:
+        return None
+    before, after = [pair.baseline for pair in whole], [pair.result for pair in whole]
+    test = all(run.test is not None for run in (*before, *after))
+    baseline, result = _values(before, test=test), _values(after, test=test)
+    by_ratio = task.by_ratio and min(*baseline, *result) > 0
+    exact = len(whole) > 1 and len(set(baseline)) == len(set(result)) == 1
+    gain, ratio = _gain(
+        task.sign, by_ratio, baseline, result, [pair.baseline_first for pair in whole], conditions.looks
+    )
+
+    # A result that ignores the seed is one draw, and may be the luckiest of all that the search made.
+    is_one_draw = len(set(baseline)) > 1 and len({(run.value, *_curve(run)) for run in after}) == 1
+    luck = NormalDist().inv_cdf(1 - 0.05 / conditions.proposals) * stdev(baseline) if is_one_draw else 0.0
+    flaws = _failures([pair.result for pair in pairs], "final runs") or _diverged(task, by_ratio, baseline, result)
+    unmeasured = conditions.seeds_stuck and exact
+    established = bool(gain and gain.low > luck and not flaws and not unmeasured)
+
+    if established:
+        notes = ["The gain over the baseline is established."]
+    elif flaws:
+        notes = [f"The gain is not a clean one: {flaws[0]}"]
+    elif task.sign * (mean(result) - mean(baseline)) <= 0:
+        notes = ["A gain is not established: on fresh runs the result did not beat the baseline."]
+    elif unmeasured or (gain and gain.low > 0):
+        notes = ["The gain is not established beyond one seed."]
+    else:
+        notes = ["The gain is not established: these runs cannot tell it from noise."]
+    if conditions.seeds_stuck:
+        notes.append(_ONE_SEED)
+    elif not gain:
         notes.append("One run gives no interval.")
-    elif low == high:
-        notes.append("Every run gave the same value, so the result is exact.")
-    if failed := len(result) - len(val.result):
-        notes.append(f"{failed} of the {len(result)} final runs failed, and the figures leave those out.")
+    elif exact:
+        notes.append("Every run of each gave the same value, so the result is exact.")
+    elif is_one_draw:
+        notes.append("The result gave the same value on every seed, and the baseline did not.")
+    notes += _failures([pair.baseline for pair in pairs], "final runs of the baseline")
 
-    before = result if unchanged else baseline  # two means of one tree would show a gain or a loss
-    before_val, before_test = _values(before)
+    final = _final(
+        _values(after), _values(after, test=True), _values(before), _values(before, test=True), " ".join(notes)
+    )
+    found = {"gain": gain, "ratio": ratio, "flaw": "".join(flaws).rstrip("."), "established": established}
+    no_intervals = dict.fromkeys(("low", "high", "test_low", "test_high", "gain", "ratio")) if unmeasured else {}
+    return final.model_copy(update=found | no_intervals)
+
+
+def _final(values: list[float], tests: list[float], before: list[float], before_tests: list[float], note: str) -> Final:
+    (low, high), (test_low, test_high) = _interval(values), _interval(tests)
     return Final(
-        value=mean(val.result),
+        value=mean(values),
         low=low,
         high=high,
-        runs=len(val.result),
-        test=mean(test.result) if test.result else None,
+        runs=len(values),
+        test=mean(tests) if tests else None,
         test_low=test_low,
         test_high=test_high,
-        baseline=mean(before_val),
-        baseline_test=mean(before_test) if before_test else None,
-        established=established,
-        note=" ".join(notes),
+        baseline=mean(before),
+        baseline_test=mean(before_tests) if before_tests else None,
+        established=False,
+        note=note,
     )
+
+
+def _interval(values: list[float]) -> tuple[float, float] | tuple[None, None]:
+    if len(values) < 2:
+        return None, None
+    half = t_quantile(len(values) - 1, 0.975) * _deviation(values, values) / math.sqrt(len(values))
+    return mean(values) - half, mean(values) + half
+
+
+def _gain(
+    sign: int, by_ratio: bool, baseline: list[float], result: list[float], baseline_first: list[bool], looks: int
+) -> tuple[Estimate | None, Estimate | None]:
+    """The gain and, for a metric that is compared by ratios, the same as a factor."""
+    count, before = len(result), mean(baseline)
+    if count < 2:
+        return None, None
+    gain = sign * (mean(result) - before)
+    if by_ratio:  # in shares of each tree's mean, a machine that is slower by some factor moves both alike
+        size = sign * math.log(mean(result) / before)
+        baseline, result = ([value / mean(values) for value in values] for values in (baseline, result))
+    else:
+        size = gain
+    level, both = 1 - FALSE_CLAIMS / (2 * looks) * (1.3 if looks > 1 else 1), [*baseline, *result]
+
+    # Pairing removes drift and shared luck. Welch's test has more freedom where there is neither.
+    paired = _deviation([a - b for a, b in zip(result, baseline, strict=True)], both) * t_quantile(count - 1, level)
+    first, second = (_deviation(values, both) ** 2 for values in (baseline, result))
+    freedom = (count - 1) * (first + second) ** 2 / (first**2 + second**2) if first**2 + second**2 else count
+    unpaired = math.sqrt(first + second) * t_quantile(freedom, level)
+    # A steady drift favours the tree that always runs second, by the drift from one run to the next.
+    drift = (baseline[-1] + result[-1] - baseline[0] - result[0]) / (4 * (count - 1))
+    bias = abs(drift * mean(1 if each else -1 for each in baseline_first))
+    margin = min(paired / math.sqrt(count) + bias, unpaired / math.sqrt(count))
+    if not by_ratio:
+        return Estimate(value=gain, low=gain - margin, high=gain + margin), None
+    ratio = [math.exp(min(size + step, 200.0)) for step in (0, -margin, margin)]
+    low, high = (sign * before * (factor**sign - 1) if margin else gain for factor in ratio[1:])
+    return Estimate(value=gain, low=low, high=high), Estimate(value=ratio[0], low=ratio[1], high=ratio[2])
+
+
+def _deviation(values: list[float], scores: list[float]) -> float:
+    """Where `scores` move in steps and tie, values can agree by chance, so each is uncertain by a part of a step."""
+    distinct = sorted(set(scores))
+    is_coarse = 2 < len(distinct) < len(scores) or (len(distinct) == 2 and len(set(scores[: len(values)])) == 2)
+    step = min(b - a for a, b in pairwise(distinct)) if is_coarse else 0.0
+    return max(stdev(values), step / math.sqrt(6))
+
+
+def _diverged(task: Task, by_ratio: bool, baseline: list[float], result: list[float]) -> list[str]:
+    """Runs of the result that are worse than the baseline's, and far outside the spread of all the other runs."""
+    middle = median(result)
+    worse = [ours for ours, theirs in zip(result, baseline, strict=True) if task.sign * (ours - theirs) < 0]
+    others = [value for value in result if value not in worse]
+    spread = max([abs(value - middle) for value in others] + [max(baseline) - min(baseline)])
+    far = [value for value in worse if task.sign * (middle - value) > DIVERGED * spread]
+    far = [value for value in far if not by_ratio or max(value / middle, middle / value) > SLOWDOWN]
+    return [f"{len(far)} of {len(result)} final runs diverged."] if far and len(others) > max(1, len(far)) else []
+
+
+def _failures(runs: Sequence[Measurement], name: str) -> list[str]:
+    failed = sum(run.value is None for run in runs)
+    return [f"{failed} of {len(runs)} {name} failed."] if failed else []
+
+
+def _values(runs: Sequence[Measurement], *, test: bool = False) -> list[float]:
+    return [value for run in runs if (value := run.test if test else run.value) is not None]
+
+
+def _curve(run: Measurement) -> list[float]:
+    return [value for _, value in run.curve.points] if run.curve else []
 
 
 def widen(effects: Mapping[int, Effect], noise: float | None, result: Sequence[Measurement]) -> dict[int, Effect]:
@@ -112,7 +183,7 @@ def widen(effects: Mapping[int, Effect], noise: float | None, result: Sequence[M
 
     That noise came with the gains, so each edit gets the share of it that had been gained by then.
     """
-    values, gains = _values(result)[0], [max(0.0, effects[edit].mean) for edit in sorted(effects)]
+    values, gains = _values(result), [max(0.0, effects[edit].mean) for edit in sorted(effects)]
     if len(values) < 2 or stdev(values) <= 2 * (noise or 0.0) or not any(gains):
         return dict(effects)
     return {
@@ -121,36 +192,7 @@ def widen(effects: Mapping[int, Effect], noise: float | None, result: Sequence[M
     }
 
 
-def _values(runs: Sequence[Measurement]) -> tuple[list[float], list[float]]:
-    """On the validation split and on the test split."""
-    return [run.value for run in runs if run.value is not None], [run.test for run in runs if run.test is not None]
-
-
-def _splits(result: Sequence[Measurement], baseline: Sequence[Measurement]) -> tuple[_Samples, _Samples]:
-    val, test = map(_Samples, _values(result), _values(baseline))
-    return val, test
-
-
-def _unmeasured(val: _Samples, seeding: Seeding) -> str:
-    """Why fresh runs do not vary the seed, if they do not."""
-    if seeding == "fixed":
-        return "The script fixes its own seed"
-    if seeding == "own" and val.spread == 0:
-        return "The script ignores our seed and repeats one value"
-    return ""
-
-
-def _verdict(gain: float, established: bool, unmeasured: str) -> str:
-    if established:
-        return "The gain over the baseline is established."
-    if gain <= 0:
-        return "A gain is not established: on fresh runs the result did not beat the baseline."
-    if unmeasured:
-        return "The gain is not established beyond one seed."
-    return "The gain is not established: these runs cannot tell it from noise."
-
-
-def t_quantile(freedom: int, probability: float) -> float:
+def t_quantile(freedom: float, probability: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, probability))

@@ -1,6 +1,6 @@
-"""A bank about the base score and each live edit's effect, which learns the noise and the scale as it goes.
+"""Estimates of the base score and of each live edit's effect, which learn the noise, the drift and the scale.
 
-It is a bank of Kalman filters, one for each level of noise, weighed by how well each has predicted the scores.
+There is a Kalman filter for each level of noise and of drift, weighed by how well it has predicted the scores.
 Index 0 is the base and the others are slots for edits, so a tree is a row of zeros and ones. Scores come in a unit
 near the first estimate of the noise.
 """
@@ -10,23 +10,26 @@ from numpy.typing import NDArray
 
 Vector = NDArray[np.float64]
 
-NOISES = 2.0 ** np.arange(-12, 8)
+NOISE_LEVELS = 2.0 ** np.arange(-12, 8)
+DRIFT_LEVELS = np.array([0.05, 0.6])  # of the base between two evaluations, in noises
+DRIFT_SHARES = np.array([0.9, 0.1])  # of machines
+NOISES, DRIFTS = np.repeat(NOISE_LEVELS, len(DRIFT_LEVELS)), np.outer(NOISE_LEVELS, DRIFT_LEVELS).ravel()  # by filter
 SCALES = 2.0 ** np.r_[-1.5:9, 10.5:21:2]  # the size of a typical effect, in noises
 
 # The kinds of change: rows of (share, mean, deviation), in scales. The share left over is for shocks of any size.
 EDIT = np.array([(0.30, -0.1, 0.2), (0.22, 0.8, 0.6), (0.40, -0.9, 0.9), (0.05, -1.0, 4.0)])  # idle, good, bad, wild
 COMBINATION = np.array([(0.80, 0.0, 0.0), (0.17, -0.3, 1.0)])  # beyond the sum of its edits
 REPEAT = np.array([(0.999, 0.0, 0.0)])
-CONVICTION = 3.0  # those shares count as this many changes seen
+PRIOR_COUNT = 3.0  # those shares count as this many changes seen
 MEMORY = 0.98  # what is left of each change seen after one more
 
 ROUNDING = 1e-10  # of the largest variance met: counted as noise, so that no variance is rounded to below zero
-DRIFT = 0.1  # of the base between two evaluations, in noises
 REWRITE = 10.0  # a gain of this many noises may well have changed the noise itself
 # The chance that a level moves between two evaluations.
 NOISE_MOVES = 0.005
+DRIFT_MOVES = 0.005
 SCALE_MOVES = 0.08
-RESTLESS = 5.0  # times as likely after a rewrite
+AFTER_REWRITE = 5.0  # times as likely after a rewrite
 
 
 def _flow(levels: int) -> Vector:
@@ -37,7 +40,8 @@ def _flow(levels: int) -> Vector:
     return np.asarray(arrivals - np.diag(arrivals.sum(axis=1)))
 
 
-_NOISE_FLOW, _SCALE_FLOW = _flow(len(NOISES)), _flow(len(SCALES))
+_NOISE_FLOW, _SCALE_FLOW = np.kron(_flow(len(NOISE_LEVELS)), np.eye(len(DRIFT_LEVELS))), _flow(len(SCALES))
+_DRIFT_FLOW = np.kron(np.eye(len(NOISE_LEVELS)), DRIFT_SHARES[:, None] - np.eye(len(DRIFT_LEVELS)))
 
 
 class Prior:
@@ -51,7 +55,7 @@ class Prior:
     def learn(self, chances: Vector) -> None:
         """Count one change, by each filter's chance for each kind. Shocks keep their share: they explain anything."""
         self._seen = MEMORY * self._seen + chances[:, :-1]
-        counts = CONVICTION * self._first[:-1] + self._seen
+        counts = PRIOR_COUNT * self._first[:-1] + self._seen
         # Good edits never outnumber bad ones, or after a run of gains an edit would be kept on hope alone.
         good, bad = self.means[:-1] > 0, [np.argmax(self._first)]
         counts[:, good] = np.minimum(counts[:, good], counts[:, bad])
@@ -70,13 +74,13 @@ class KalmanBank:
         self._covariances = np.zeros((len(NOISES), size, size))
         self._covariances[:, 0, 0] = NOISES**2
         self._largest = np.zeros_like(NOISES)
-        weights = np.outer(np.ones_like(NOISES), SCALES**-0.2)  # effects near the noise are a little more likely
-        self._weights = weights / weights.sum()  # by noise and scale
+        weights = np.outer(np.tile(DRIFT_SHARES, len(NOISE_LEVELS)), SCALES**-0.2)  # small scales are a little likelier
+        self._weights = weights / weights.sum()  # by filter and scale
         self._summarize()
 
     def update(self, tree: Vector, score: float, change: Vector, prior: Prior, resolution: float) -> None:
         """Learn from a tree's score. An unknown amount, drawn from `prior`, was first added along `change`."""
-        self._covariances[:, 0, 0] += (DRIFT * NOISES) ** 2
+        self._covariances[:, 0, 0] += DRIFTS**2
         amount = self._filter(tree, score, change, prior, resolution)
         self._summarize()
         rewritten = amount > REWRITE * self.noise
@@ -84,14 +88,14 @@ class KalmanBank:
             # Should a quieter filter take over, it must not think that the old code was measured so finely too.
             direction = change.copy()
             direction[0] -= 1
-            self._widen(direction, np.maximum(self.noise**2 - NOISES**2, 0))
-        pace = RESTLESS if rewritten else 1.0
-        self._weights += pace * NOISE_MOVES * _NOISE_FLOW @ self._weights
+            self._add_variance(direction, np.maximum(self.noise**2 - NOISES**2, 0))
+        pace = AFTER_REWRITE if rewritten else 1.0
+        self._weights += (pace * NOISE_MOVES * _NOISE_FLOW + DRIFT_MOVES * _DRIFT_FLOW) @ self._weights
         self._weights += pace * SCALE_MOVES * self._weights @ _SCALE_FLOW
 
-    def loosen(self, direction: Vector, deviation: float) -> None:
+    def allow_move(self, direction: Vector, deviation: float) -> None:
         """Allow for an unknown move of about this size."""
-        self._widen(direction, np.full_like(NOISES, deviation**2))
+        self._add_variance(direction, np.full_like(NOISES, deviation**2))
 
     def free(self, slot: int, into_base: bool) -> None:
         """Fix a slot's effect at its mean, which the caller accounts for from now on, and empty the slot.
@@ -105,7 +109,7 @@ class KalmanBank:
         self._means[:, slot] = self._covariances[:, slot] = self._covariances[:, :, slot] = 0
         self._summarize()
 
-    def _widen(self, direction: Vector, variances: Vector) -> None:
+    def _add_variance(self, direction: Vector, variances: Vector) -> None:
         self._covariances += variances[:, None, None] * np.outer(direction, direction)
 
     def _filter(self, tree: Vector, score: float, change: Vector, prior: Prior, resolution: float) -> float:
@@ -132,7 +136,7 @@ class KalmanBank:
         def expected(values: Vector) -> Vector:
             return np.asarray(np.einsum("ksc,ksc->k", cases, values))
 
-        # A filter's cases collapse into the one Gaussian with their mean and covariance. In every case the bank
+        # A filter's cases collapse into the one Gaussian with their mean and covariance. In every case the estimate
         # moves along the same two axes, by `pull` and by `amount`, so the covariance changes by a matrix of rank two.
         amount = centres + variances * pull
         mean_pull, mean_amount = expected(pull), expected(amount)
@@ -152,5 +156,6 @@ class KalmanBank:
         variances = self._covariances.diagonal(axis1=1, axis2=2) + (self._means - self.mean) ** 2
         self.deviation = np.sqrt(np.maximum(trust @ variances, 0))
         # The median, since a run with no retests can never rule out that the noise is far smaller.
-        self.noise = float(np.exp(np.interp(0.5, trust.cumsum() - trust / 2, np.log(NOISES))))
+        levels = trust.reshape(len(NOISE_LEVELS), -1).sum(axis=1)
+        self.noise = float(np.exp(np.interp(0.5, levels.cumsum() - levels / 2, np.log(NOISE_LEVELS))))
         self.scale = float(np.exp(trust @ np.log(NOISES) + self._weights.sum(axis=0) @ np.log(SCALES)))

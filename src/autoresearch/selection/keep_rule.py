@@ -1,9 +1,8 @@
-"""What the engine asks of a keep rule. Rules see scores, for which higher is always better."""
+"""What the loop asks of a keep rule, and the plain one. Rules see scores, for which higher is always better."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Set
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from autoresearch.journal.records import Effect
 
@@ -41,8 +40,7 @@ class SortedEdits(Set[int]):
         return hash(frozenset(self._edits))
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     """A finished evaluation. The first that a rule sees is the baseline."""
 
     evaluation: int
@@ -50,6 +48,10 @@ class Trial:
     score: float | None  # None: it failed
     new: int | None = None  # the edit under judgement, if any
     parent: int | None = None  # the evaluation whose tree it was built from
+    removes_code: bool = False  # the new edit does
+    retest: tuple[int, int] | None = None  # the pair that it is a run of, and the edit under test
+    control: bool = False  # it is the best code again, to see whether the level has moved
+    new_inputs: bool = False  # inputs have changed since the last control
 
 
 class KeepRule(Protocol):
@@ -76,12 +78,14 @@ class KeepRule(Protocol):
     def combine(self, switch: Switch, last: bool) -> bool:
         """Switch known edits in the best tree, and say whether the outcome is worth an evaluation of its own.
 
-        `last` says that no proposal is left to carry them for free. The answer stays the same until the next trial,
-        so the caller skips a tree that has run or is running.
+        `last` says that the search is over, so that no proposal can carry them for free. The answer stays the same
+        until the next trial, so the caller skips a tree that has run or is running.
         """
 
 
 class GreedyRule:
+    """Keeps what is strictly better than the best score seen."""
+
     def __init__(self) -> None:
         self._scores: dict[int, float] = {}
         self._edits: dict[int, Edits] = {}
@@ -110,7 +114,7 @@ class GreedyRule:
         elif trial.new is None and trial.parent in self._edits:
             self._blame(trial.edits - self._edits[trial.parent])
 
-        is_repeat = self._best is not None and trial.new is None and not trial.edits
+        is_repeat = self._best is not None and trial.new is None and (trial.control or not trial.edits)
         if trial.score is None or is_repeat:
             return
         self._scores[trial.evaluation], self._edits[trial.evaluation] = trial.score, trial.edits
@@ -128,7 +132,7 @@ class GreedyRule:
         """A proposal always runs as it was made."""
 
     def combine(self, switch: Switch, last: bool) -> bool:
-        missing = set(self._winners).difference(self._edits[self.best])
+        missing = set() if last else set(self._winners).difference(self._edits[self.best])
         # Oldest first, since an edit may build on an earlier one.
         if [edit for edit in sorted(missing - self._suspects) if switch(edit)]:
             return True

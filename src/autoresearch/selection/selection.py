@@ -1,16 +1,18 @@
-"""What a run has found out: the keep rule, kept up with the evaluations, and the trees that its answers mean."""
+"""The keep rule, kept up with a run's evaluations, and the trees that its answers mean."""
 
-from functools import lru_cache, partial
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
-from autoresearch.config.schema import Task
-from autoresearch.config.settings import CONFIG
-from autoresearch.journal.records import FINAL_PURPOSES, Seeding
+from autoresearch.journal.records import FINAL_PURPOSES, Reseed
 from autoresearch.journal.state import Evaluation, Iteration, RunState
+from autoresearch.project.paths import is_source
+from autoresearch.project.seeds import count_seeds, mentions_randomness
 from autoresearch.project.trees import Trees
 from autoresearch.selection.evidence import EvidenceRule
 from autoresearch.selection.keep_rule import GreedyRule, KeepRule, SortedEdits, Trial
-from autoresearch.selection.seeding import is_code, seeding
+
+_CLOCK = re.compile(r"\b(time|perf_counter|monotonic|clock|date)\b")
 
 
 class Candidate(NamedTuple):
@@ -20,24 +22,24 @@ class Candidate(NamedTuple):
     edits: tuple[int, ...] = ()
     switched: tuple[int, ...] = ()
 
-
-def seeding_of(trees: Trees, task: Task, tree: str) -> Seeding:
-    return seeding([task.run, *(text for path, text in trees.texts(tree) if is_code(path) and path != CONFIG)])
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> "Candidate":
+        return cls(evaluation.start.tree, evaluation.start.edits)
 
 
 class Selection:
     def __init__(self, state: RunState, trees: Trees) -> None:
-        self._state = state
-        self.trees = trees
-        self._rule: KeepRule = (
-            EvidenceRule(state.start.seed) if state.config.search.keep == "evidence" else GreedyRule()
-        )
-        self._observed = 0
+        self._state, self.trees, self._task = state, trees, state.config.task
+        weighs = state.config.search.keep == "evidence"
+        self._evidence = EvidenceRule(state.start.seed, self._task.by_ratio) if weighs else None
+        self._rule: KeepRule = self._evidence or GreedyRule()
+        self._observed, self._last_control = 0, -1
         self._helped: dict[int, bool] = {}
         # The planner asks the same things many times between two results.
-        self.seeding = lru_cache(2)(partial(seeding_of, trees, state.config.task))
-        self._merge = lru_cache(16)(trees.merge)
+        self._merge = lru_cache(64)(trees.merge)
+        self._changed_lines = lru_cache(4)(self._find_changed_lines)
         self._combination = lru_cache(1)(self._find_combination)
+        self.may_be_random = lru_cache(1)(self._may_be_random)
 
     @property
     def rule(self) -> KeepRule:
@@ -45,11 +47,17 @@ class Selection:
         return self._rule
 
     @property
+    def evidence(self) -> EvidenceRule | None:
+        """The rule, if it is the one that weighs evidence."""
+        self._catch_up()
+        return self._evidence
+
+    @property
     def best(self) -> Evaluation | None:
         return self._state.evaluations[self.rule.best] if self._state.baseline else None
 
     def helps(self, edit: int) -> bool:
-        """What the rule made of an edit when its value came in."""
+        """What the rule made of an edit when it was last measured."""
         self._catch_up()
         return self._helped[edit]
 
@@ -64,59 +72,93 @@ class Selection:
         waiting = [each for each in self._state.open.values() if each.tree and not each.evaluations]
         return any(not self._merge(each.parent.start.tree, tree, each.tree) for tree in running for each in waiting)
 
-    def candidate(self, iteration: Iteration, mixed: bool) -> Candidate:
+    def candidate(self, iteration: Iteration, mixed: bool = False) -> Candidate:
         """An iteration's tree; if mixed, with the older edits that the rule wants to test alongside it."""
         assert iteration.tree
-        edits = frozenset((*iteration.parent.start.edits, iteration.number))
-        build = _Build(self._state, self.trees, iteration.tree, edits)
+        build = _Build(
+            self, Candidate(iteration.tree, tuple(sorted((*iteration.parent.start.edits, iteration.number))))
+        )
         if mixed:
-            self.rule.mix(edits, iteration.number, build.switch)
-        return build.candidate()
+            self.rule.mix(frozenset(build.candidate.edits), iteration.number, build.switch)
+        return build.candidate
 
     def combination(self, last: bool) -> Candidate | None:
-        candidate = self._combination(len(self._state.measured), last)
-        state = self._state
-        return candidate if candidate and (candidate.tree, state.config.task.budget) not in state.tried else None
+        """Known edits in a tree that has not run, where the rule wants that."""
+        candidate, state = self._combination(len(self._state.measured), last), self._state
+        return candidate if candidate and (candidate.tree, self._task.budget) not in state.tried else None
+
+    def switched(self, candidate: Candidate, edit: int) -> Candidate | None:
+        """The same tree with an edit turned on or off; None if that conflicts or changes nothing."""
+        iteration = self._state.iterations[edit]
+        assert iteration.tree
+        old, new = iteration.parent.start.tree, iteration.tree
+        if edit in candidate.edits:
+            old, new = new, old
+        merged = self._merge(old, candidate.tree, new)
+        if merged is None or merged == candidate.tree:
+            return None
+        edits, switched = (tuple(sorted({edit} ^ set(each))) for each in (candidate.edits, candidate.switched))
+        return Candidate(merged, edits, switched)
+
+    def seeds(self, tree: str, reseed: Reseed) -> int:
+        return count_seeds(self.trees, tree, self._task.run, reseed)
+
+    def may_have_added_noise(self, old: str, new: str) -> bool:
+        added = "\n".join(self._changed_lines(old, new)[0])
+        return bool(_CLOCK.search(added) or (mentions_randomness(added) and not self.seeds(new, "global")))
+
+    def _may_be_random(self, tree: str) -> bool:
+        """A hint from the code, which only ever asks for another run."""
+        code = "\n".join([self._task.run, *(text for path, text in self.trees.texts(tree) if is_source(path))])
+        return "AUTORESEARCH_SEED" in code or (mentions_randomness(code) and not self.seeds(tree, "all"))
+
+    def _find_changed_lines(self, old: str, new: str) -> tuple[list[str], list[str]]:
+        """The lines that are added, and those that are removed, less blank ones."""
+        lines = [line for line in self.trees.diff(old, new).split("\n") if not line.startswith(("+++ ", "--- "))]
+        added, removed = ([line[1:] for line in lines if line[:1] == mark and line[1:].strip()] for mark in "+-")
+        return added, removed
 
     def _catch_up(self) -> None:
         for evaluation in self._state.measured[self._observed :]:
             if trial := self._trial(evaluation):
                 self._rule.observe(trial)
-                if trial.new is not None and trial.score is not None:
-                    self._helped[trial.new] = self._rule.helps(trial.new)
+                subject = trial.retest[1] if trial.retest else trial.new
+                for edit in self._helped.keys() & self._state.open if trial.control else [subject]:
+                    if edit is not None and trial.score is not None:
+                        self._helped[edit] = self._rule.helps(edit)
         self._observed = len(self._state.measured)
 
     def _find_combination(self, _measured: int, last: bool) -> Candidate | None:
         assert self.best
-        build = _Build(self._state, self.trees, self.best.start.tree, frozenset(self.best.start.edits))
-        return build.candidate() if self.rule.combine(build.switch, last) else None
+        build = _Build(self, Candidate.of(self.best))
+        return build.candidate if self.rule.combine(build.switch, last) else None
 
     def _trial(self, evaluation: Evaluation) -> Trial | None:
-        start, value = evaluation.start, evaluation.value
-        if start.purpose in (*FINAL_PURPOSES, "control") or (value is None and start.purpose in ("baseline", "repeat")):
+        start, value, state = evaluation.start, evaluation.value, self._state
+        if start.purpose in FINAL_PURPOSES or (value is None and start.purpose in ("baseline", "repeat")):
             return None
-        score = None if value is None else value * self._state.config.task.sign
-        return Trial(start.evaluation, SortedEdits(start.edits), score, start.iteration, start.parent)
+        score = None if value is None else value * self._task.sign
+        trial = Trial(start.evaluation, SortedEdits(start.edits), score, start.iteration, start.parent)
+        if start.purpose == "retest" and start.pair is not None:
+            return trial._replace(retest=(start.pair, start.switched[0]))
+        if start.purpose == "control":
+            since, self._last_control = self._last_control, start.evaluation
+            new_inputs = any(since < seen <= start.evaluation for seen in state.changed_inputs.values())
+            return trial._replace(control=True, new_inputs=new_inputs)
+        if self._evidence and start.iteration is not None and start.parent is not None and score is not None:
+            before, after = state.evaluations[start.parent].start.tree, state.iterations[start.iteration].tree
+            added, removed = self._changed_lines(before, after)
+            return trial._replace(removes_code=len(removed) > len(added))
+        return trial
 
 
 class _Build:
     """A tree in which edits are being switched on and off."""
 
-    def __init__(self, state: RunState, trees: Trees, tree: str, edits: frozenset[int]) -> None:
-        self._state, self._trees = state, trees
-        self._tree, self._first, self._edits = tree, edits, edits
+    def __init__(self, selection: Selection, candidate: Candidate) -> None:
+        self._selection, self.candidate = selection, candidate
 
     def switch(self, edit: int) -> bool:
-        iteration = self._state.iterations[edit]
-        assert iteration.tree
-        old, new = iteration.parent.start.tree, iteration.tree
-        if edit in self._edits:
-            old, new = new, old
-        merged = self._trees.merge(old, self._tree, new)
-        if merged is None or merged == self._tree:
-            return False
-        self._tree, self._edits = merged, self._edits ^ {edit}
-        return True
-
-    def candidate(self) -> Candidate:
-        return Candidate(self._tree, tuple(sorted(self._edits)), tuple(sorted(self._edits ^ self._first)))
+        switched = self._selection.switched(self.candidate, edit)
+        self.candidate = switched or self.candidate
+        return switched is not None

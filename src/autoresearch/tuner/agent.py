@@ -8,7 +8,6 @@ from functools import partial
 from typing import NamedTuple
 
 from autoresearch.agents.base import Reply, Request
-from autoresearch.journal.records import FINAL_PURPOSES
 from autoresearch.journal.state import RunState
 from autoresearch.project.trees import Trees
 from autoresearch.tuner.knobs import Layout, Point, find_knobs, marked_knobs, outline
@@ -27,7 +26,7 @@ class TunerAgent:
     async def call(self, request: Request) -> Reply:
         state = self._state
         sign, read = state.config.task.sign, partial(self._trees.editable, edit=request.edit)
-        searched = [each for each in state.measured if each.start.purpose not in FINAL_PURPOSES]
+        searched = [each for each in state.measured if each.start.purpose in ("baseline", "repeat", "edit", "combine")]
         scores = [(each.start.tree, None if each.value is None else sign * each.value) for each in searched]
         waiting = [(each.tree, None) for each in state.open.values() if each.tree]
         history = [Tried(tree, score, partial(read, tree)) for tree, score in (*scores, *waiting)]

@@ -139,7 +139,8 @@ def _figures(event: ev.Event, state: RunState) -> list[_Figure]:
         case ev.BestChanged():
             values = {"best": state.evaluations[event.evaluation].value}
         case ev.RunEnded() if event.final:
-            values = {f"final_{name}": value for name, value in event.final if name != "note"}
+            values = {f"final_{name}": value for name, value in event.final if isinstance(value, int | float)}
+            values["final_gain"] = event.final.gain.value if event.final.gain else None
         case _:
             return []
     return [_Figure(key, float(value), step, event.at) for key, value in values.items() if value is not None]

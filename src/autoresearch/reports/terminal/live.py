@@ -72,6 +72,8 @@ class Footer:
             who = PURPOSES[start.purpose].label
             if start.iteration is not None:
                 who = state.iterations[start.iteration].start.model
+            elif start.purpose == "retest":
+                who = f"retest of {start.switched[0]}"
             news, since = self._stages.get(key, (None, start.at))
             stage, value = (news.stage, news.value) if news else ("run", None)
             work.append(_Work(start.iteration, who, stage, since, expected if stage == "run" else None, value))
@@ -185,6 +187,8 @@ def _lines(event: ev.Event | ev.Progress, state: RunState) -> list[Text]:
             return lines
         case ev.BestChanged() if event.reason:
             return [_aside(sentence(event.reason), "cyan")]
+        case ev.InputsChecked() if changed := sorted(event.digests.keys() & state.changed_inputs):
+            return [_aside(f"These inputs have changed: {', '.join(changed)}", "yellow")]
         case ev.Steered():
             return [_aside(f"Your note: {event.text}", "cyan")]
         case ev.Noticed():
@@ -206,7 +210,7 @@ def _opening(state: RunState, resumed: bool) -> list[Text]:
 def _unjudged(state: RunState, evaluation: Evaluation) -> list[Text]:
     """The row of an evaluation that is no iteration's."""
     result, purpose = evaluation.result, evaluation.start.purpose
-    if not result or purpose == "edit":
+    if not result or purpose == "edit" or (purpose == "retest" and not result.failure):
         return []
     label, words = PURPOSES[purpose]
     words = words if result.test is None else f"test split: {number(result.test)}"

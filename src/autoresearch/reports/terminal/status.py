@@ -105,18 +105,29 @@ def _print_outcome(terminal: Terminal, folder: RunFolder, state: RunState) -> No
         terminal.print(command, soft_wrap=True)
 
 
-def verdict(state: RunState, iteration: Iteration, reset: str = RESET, stop: str = STOP) -> dict[str, Any]:
-    """`reset` and `stop` are how the reader would ask for those."""
-    judged, result = iteration.verdict, iteration.result
+def verdict(state: RunState, iteration: Iteration | None, reset: str = RESET, stop: str = STOP) -> dict[str, Any]:
+    """The answer to `try`. `reset` and `stop` are how the reader would ask for those."""
+    judged, result = (iteration.verdict, iteration.result) if iteration else (None, None)
+    outcome, reason = (judged.outcome, judged.reason) if judged else ("no_change", "")
+    if again := state.measured_again:
+        tree = iteration.tree if iteration else again.start.tree
+        result = next((each.result for each in reversed(state.measured) if each.start.tree == tree), result)
+        reason = "This code had run before, so it was measured again, and no iteration was used."
+        if result and result.failure:
+            outcome, reason = result.failure, f"{reason} {result.reason}"
+        elif iteration and state.best:
+            outcome = "keep" if iteration.number in state.best.start.edits else "discard"
+    effect = state.effects.get(iteration.number) if iteration and not again else None
     return {
-        "iteration": iteration.number,
-        "outcome": judged.outcome if judged else None,
-        "value": judged.value if judged else None,
-        "reason": judged.reason if judged else "",
-        "explanation": iteration.explanation,
+        "iteration": iteration and iteration.number,
+        "outcome": outcome,
+        "value": result.value if result else None,
+        "reason": reason,
+        "explanation": iteration.explanation if iteration else "",
         "best": state.best.value if state.best else None,
         "baseline": state.baseline.value if state.baseline else None,
         "noise": state.noise,
+        "effect": effect and effect.model_dump(),
         "metrics": result.metrics if result else {},
         "curve": result.curve.model_dump() if result and result.curve else None,
         "log_tail": result.tail if result else "",
@@ -124,26 +135,30 @@ def verdict(state: RunState, iteration: Iteration, reset: str = RESET, stop: str
     }
 
 
-def print_verdict(state: RunState, iteration: Iteration) -> None:
-    terminal, judged, result = Terminal(), iteration.verdict, iteration.result
-    terminal.print()
-    if judged:
-        value = "" if judged.value is None else f", {one_line(state.config.task.metric)} {number(judged.value)}"
-        terminal.print(f"Iteration {iteration.number}: {judged.outcome}{value}", style=outcome_style(judged.outcome))
-        if judged.reason:
-            terminal.print(sentence(judged.reason))
-    if result and result.tail:
-        terminal.print(plain(result.tail), style="dim", soft_wrap=True)
-    if result and result.curve and result.curve.count > 1:
-        terminal.print(f"{one_line(result.curve.name)}: {curve_line(result.curve.points, result.curve.count)}")
+def print_verdict(state: RunState, iteration: Iteration | None) -> None:
+    terminal, found = Terminal(), verdict(state, iteration)
+    value = "" if found["value"] is None else f", {one_line(state.config.task.metric)} {number(found['value'])}"
+    name = f"Iteration {iteration.number}" if iteration else "No edit"
+    terminal.print(f"\n{name}: {found['outcome']}{value}", style=outcome_style(found["outcome"]))
+    if found["reason"]:
+        terminal.print(sentence(found["reason"]))
+    if found["log_tail"]:
+        terminal.print(plain(found["log_tail"]), style="dim", soft_wrap=True)
+    if (curve := found["curve"]) and curve["count"] > 1:
+        terminal.print(f"{one_line(curve['name'])}: {curve_line(curve['points'], curve['count'])}")
+    if iteration and found["effect"] and state.noise and (estimated := tables.gain(state, iteration)):
+        mean, interval = tables.gain_cells(estimated)
+        terminal.print(f"Estimated gain: {mean}" + (f" (95% interval {interval})." if interval else "."))
     if state.best:
         noise = f" One evaluation varies by about {number(state.noise, 2)}." if state.noise else ""
         terminal.print(f"Best so far: {number(state.best.value)}.{noise}")
-    terminal.print(f"Next: {_advice(state, iteration, RESET, STOP)}")
+    terminal.print(f"Next: {found['next']}")
 
 
-def _advice(state: RunState, iteration: Iteration, reset: str, stop: str) -> str:
-    if iteration.start.source == "tuner":
+def _advice(state: RunState, iteration: Iteration | None, reset: str, stop: str) -> str:
+    if not iteration:
+        return "Edit the files, and try again."
+    if iteration.start.source == "tuner" and not state.measured_again:
         moved = state.best is not iteration.parent
         return f"{reset} brings the new best into your folder." if moved else "Try another edit."
     if iteration.verdict and iteration.verdict.outcome == "out_of_scope":
