@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from autoresearch.journal.records import Rejection
+from autoresearch.project.comments import without_comments
 from autoresearch.project.files import LINK, MAX_FILE_BYTES
 from autoresearch.project.paths import edit_matcher, leads_out, listed, printable
 from autoresearch.project.trees import Change, Trees
@@ -30,23 +31,6 @@ _SEEDERS = {"manual_seed_all", "set_seed", "seed_everything", "default_rng", "Ra
 _SEED_LINE = re.compile(
     rf'^([ \t]*(?:(?:\w+ )*"?{_SEED}"? *[:=] *|#define {_SEED} +|srand\())\d+(?=\)?[,;]?\r?$)', re.I | re.MULTILINE
 )
-
-_C_TOKEN = re.compile(
-    r"""(?P<comment>((?<![ \t])[ \t]++)?(//[^\n]*|/\*.*?\*/))
-    | "(\\.|[^"\\])*" | '(\\.|[^'\\\n])[\w\x80-\xff]*' | `[^`]*`""",
-    re.DOTALL | re.VERBOSE,
-)
-# Raw and block strings, nested comments, a backslash beside a comment, digit separators and cgo.
-_C_UNSURE = re.compile(
-    r"""(?<!["\w\\])(u8|[uULbc])?[rR]\#*" | "{3} | /\*((?!\*/).)*/\* | //[^\n]*\\\s*\n | \\[ \t]*/[/*] | \d'\w
-    | import\s+"C"[^"]""",
-    re.DOTALL | re.VERBOSE,
-)
-_HASH_LINE = re.compile(r"""((?:[^"'#\\`]|(?<=\S)#|(?<!\w)"(?:[^"\\]|\\.)*"|(?<!\w)'[^']*')*+)(#[^\r]*)?(\r?)""")
-# Block strings, here-documents and the shell's nested quoting: a `#` inside them is text.
-_HASH_UNSURE = re.compile(r"""(^|\s)[|>][-+\d]*\s*(#.*)?$|<<|'{3}|"{3}|\$'|\$\{[^}]*\s|"[^"\n]*\$\(""", re.MULTILINE)
-_C_LIKE = {".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu", ".cuh", ".java", ".rs", ".go"}
-_HASH_LIKE = {".yaml", ".yml", ".toml", ".sh"}
 MAX_CHANGED_FILES = 1_000
 
 
@@ -68,13 +52,13 @@ def _outside_blocks(data: bytes) -> list[bytes]:
 
 def triviality(path: str, old: bytes, new: bytes) -> Triviality | None:
     """Why two versions of a file are the same program, if they surely are."""
-    before, after = (data.decode("latin-1") for data in (old, new))  # one character for each byte, in any encoding
+    before, after = (data.decode(errors="surrogateescape") for data in (old, new))  # loses no byte, in any encoding
     if _directives(before) != _directives(after):
         return None
     suffix = PurePosixPath(path).suffix
     if suffix == ".py":
         return _python_triviality(old, new)
-    was, now = _code(suffix, before), _code(suffix, after)
+    was, now = (text if suffix == ".json" else without_comments(suffix, text) for text in (before, after))
     if was is None or now is None:
         return None
     return "comments" if was == now else "seed" if _SEED_LINE.sub(r"\1", was) == _SEED_LINE.sub(r"\1", now) else None
@@ -141,32 +125,6 @@ def _name(node: ast.AST | None) -> str:
 
 def _is_seed(node: ast.AST | None) -> bool:
     return _SEED_NAME.fullmatch(_name(node)) is not None
-
-
-def _code(suffix: str, text: str) -> str | None:
-    """The text less its comments, for the other languages that we know."""
-    if suffix in _C_LIKE and not _C_UNSURE.search(text):
-        return _without_c_comments(text)
-    if suffix in _HASH_LIKE and not _HASH_UNSURE.search(text):
-        return _without_hash_comments(text)
-    return text if suffix == ".json" else None
-
-
-def _without_c_comments(text: str) -> str:
-    # A string is put on one line, so that tidying the lines cannot reach inside it.
-    code = _C_TOKEN.sub(lambda token: " " if token["comment"] else repr(token[0]), text)
-    code = re.sub(r"(?<![\\ \t\r])[ \t\r]++$", "", code, flags=re.MULTILINE)
-    return re.sub(r"(?<![\\\r\n])\n+", "\n", code).strip("\n")  # a blank line after a backslash ends a macro
-
-
-def _without_hash_comments(text: str) -> str | None:
-    code = []
-    for line in text.rstrip("\n").split("\n"):
-        if not (parts := _HASH_LINE.fullmatch(line)):
-            return None  # a string may go on to the next line
-        if parts[1].strip() or not parts[2]:
-            code.append(parts[1].rstrip(" \t") + parts[3])
-    return "\n".join(code)
 
 
 def review(trees: Trees, old: str, new: str, edit: Sequence[str]) -> tuple[Rejection, str] | None:
