@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autoresearch.errors import UsageError
 from autoresearch.metrics.values import NoValue
-from autoresearch.project.folders import remove
+from autoresearch.project.folders import remove, walk
 
 LARGEST_METRIC_FILE = 16 << 20
 _LONGEST_PATH = 512  # characters; a walk goes no deeper
@@ -17,7 +17,7 @@ _IN_OUT = re.compile(r"^\$(?:AUTORESEARCH_OUT|\{AUTORESEARCH_OUT\})/+")
 
 def stamp_files(folder: Path, skip: Callable[[str], bool]) -> dict[str, int]:
     """Each path in the folder, parents first, with a stamp that any change to a file renews."""
-    return {name: 0 if stat.S_ISDIR(found.st_mode) else found.st_ctime_ns for name, found in _walk(folder, "", skip)}
+    return {name: 0 if stat.S_ISDIR(found.st_mode) else found.st_ctime_ns for name, found in _stats(folder, skip)}
 
 
 def remove_new_files(folder: Path, before: dict[str, int], skip: Callable[[str], bool]) -> bool:
@@ -33,10 +33,8 @@ def first_unsafe_path(folder: Path) -> str | None:
     """The name of anything but a plain file or an open folder. A link could lead the scorer to its own labels."""
     if not _is_open_folder(folder.lstat().st_mode if os.path.lexists(folder) else 0):
         return "."
-    for name, found in _walk(folder, "", lambda _: False):
-        if not (_is_plain(found) or (_is_open_folder(found.st_mode) and len(name) < _LONGEST_PATH)):
-            return name
-    return None
+    entries = _stats(folder, lambda _: False)
+    return next((name for name, found in entries if not (_is_plain(found) or _can_enter(name, found))), None)
 
 
 def result_place(metric_file: str) -> tuple[bool, str]:
@@ -84,11 +82,14 @@ def _is_open_folder(mode: int) -> bool:
     return stat.S_ISDIR(mode) and mode & 0o500 == 0o500
 
 
-def _walk(root: Path, inside: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, os.stat_result]]:
-    with os.scandir(root / inside) as entries:
-        listed = [(inside + entry.name, entry.stat(follow_symlinks=False)) for entry in entries]
-    for name, found in listed:
-        if not skip(f"{name}/" if stat.S_ISDIR(found.st_mode) else name):
-            yield name, found
-            if _is_open_folder(found.st_mode) and len(name) < _LONGEST_PATH:
-                yield from _walk(root, f"{name}/", skip)
+def _can_enter(name: str, found: os.stat_result) -> bool:
+    return _is_open_folder(found.st_mode) and len(name) < _LONGEST_PATH
+
+
+def _stats(root: Path, skip: Callable[[str], bool]) -> Iterator[tuple[str, os.stat_result]]:
+    def enter(name: str, entry: os.DirEntry[str]) -> bool:
+        return not skip(f"{name}/") and _can_enter(name, entry.stat(follow_symlinks=False))
+
+    for name, entry in walk(root, enter, lambda folder: list(os.scandir(folder))):
+        if not skip(f"{name}/" if entry.is_dir(follow_symlinks=False) else name):
+            yield name, entry.stat(follow_symlinks=False)

@@ -1,11 +1,34 @@
-"""Folders that a task may have tampered with. Standard library only, since the supervisor of commands uses it too."""
+"""Walks and removes folders that a task may have tampered with.
 
+Standard library only, since the supervisor of commands uses it too.
+"""
+
+import os
 import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 
 def is_folder(path: Path) -> bool:
     return not path.is_symlink() and path.is_dir()
+
+
+def walk(
+    root: Path,
+    enter: Callable[[str, os.DirEntry[str]], bool],
+    scan: Callable[[str], Iterable[os.DirEntry[str]]],
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each entry under `root` with its relative path, outermost first. No link is followed.
+
+    It goes into the folders that `enter` accepts, and lists each with `scan` only when it gets there.
+    """
+    prefixes = [""]
+    for prefix in prefixes:
+        for entry in scan(f"{root}/{prefix}"):
+            path = prefix + entry.name
+            yield path, entry
+            if entry.is_dir(follow_symlinks=False) and enter(path, entry):
+                prefixes.append(f"{path}/")
 
 
 def remove(path: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from autoresearch.errors import UsageError
 from autoresearch.project.files import is_environment, points_to_folder, read_file, real
+from autoresearch.project.folders import walk
 from autoresearch.project.paths import is_secret, is_tool_metadata, matcher, stem, within
 
 _SEARCH = 2_000  # how many of an input's names are checked, outermost first
@@ -57,11 +58,7 @@ def _search(project: Path, patterns: Sequence[str]) -> Iterator[str]:
     anywhere = len(routes) < len(patterns)
     prefixes, followed = [""] if patterns else [], {project}
     for prefix in prefixes:
-        try:
-            entries = list(os.scandir(project / prefix))
-        except PermissionError:
-            continue  # no task can list it either
-        for entry in entries:
+        for entry in _scan(project / prefix):
             is_dir = points_to_folder(entry)
             path = prefix + entry.name + "/" * is_dir
             if is_tool_metadata(path):
@@ -109,16 +106,19 @@ def holds_secret(entry: os.DirEntry[str]) -> bool:
     return is_secret(entry.name + "/" * points_to_folder(entry))
 
 
-def secrets_in(project: Path, path: str) -> Iterator[str]:
-    """Those inside an input. A repository's history is one: it may hold hidden files."""
-    folders, left = [path], _SEARCH
-    for folder in folders:
-        if not left or is_environment(project / folder):
-            continue
-        with suppress(NotADirectoryError, FileNotFoundError, PermissionError), os.scandir(project / folder) as scan:
-            for entry in islice(scan, left):
-                left -= 1
-                if entry.name == ".git" or holds_secret(entry):
-                    yield f"{folder}/{entry.name}"
-                elif entry.is_dir(follow_symlinks=False):
-                    folders.append(f"{folder}/{entry.name}")
+def secrets_in(project: Path, path: str) -> list[str]:
+    """The secrets inside an input. A repository's history counts as one, since it may hold hidden files."""
+
+    def is_withheld(entry: os.DirEntry[str]) -> bool:
+        return entry.name == ".git" or holds_secret(entry)
+
+    if is_environment(project / path):
+        return []
+    entries = walk(project / path, lambda _, entry: not (is_withheld(entry) or is_environment(Path(entry))), _scan)
+    return [f"{path}/{name}" for name, entry in islice(entries, _SEARCH) if is_withheld(entry)]
+
+
+def _scan(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    """A folder that we cannot list counts as empty, since no task can list it either."""
+    with suppress(NotADirectoryError, FileNotFoundError, PermissionError), os.scandir(folder) as entries:
+        yield from entries

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from autoresearch.journal.records import Snapshot
 from autoresearch.project.files import LINK, File, create_file, is_environment, read_file, writing
-from autoresearch.project.folders import is_folder, remove
+from autoresearch.project.folders import is_folder, remove, walk
 from autoresearch.project.objects import EMPTY
 from autoresearch.project.paths import (
     edit_matcher,
@@ -170,18 +170,14 @@ class Workspace:
     def _compare(self) -> tuple[set[str], list[str], set[str]]:
         """The files that are changed or gone, the paths that do not belong, and the folders that are gone."""
         stamps, intact, strays, missing = self._stamps, set(), [], set(self._folders)
-        prefixes = [""]
-        for prefix in prefixes:
-            for entry in _scan(f"{self.folder}/{prefix}"):
-                path = prefix + entry.name
-                if path in stamps:
-                    if stamps[path] == _stamp(entry.stat(follow_symlinks=False)):
-                        intact.add(path)
-                elif path in missing and entry.is_dir(follow_symlinks=False):
-                    missing.remove(path)
-                    prefixes.append(f"{path}/")
-                else:
-                    strays.append(path)
+        for path, entry in walk(self.folder, lambda path, _: path in self._folders, _scan):
+            if path in stamps:
+                if stamps[path] == _stamp(entry.stat(follow_symlinks=False)):
+                    intact.add(path)
+            elif path in missing and entry.is_dir(follow_symlinks=False):
+                missing.remove(path)
+            else:
+                strays.append(path)
         intact -= {path for path in self._recent & intact if not self._is_as_wanted(path)}
         return stamps.keys() - intact, strays, missing
 
