@@ -20,7 +20,7 @@ class CannotConfine(UsageError):
 
 
 class Fault(AutoresearchError):
-    """A provider or a machine failed. It is nobody's outcome: it uses no iteration and moves no ladder."""
+    """A provider or a machine failed. This is not an edit's outcome: it uses no iteration and moves no ladder."""
 
     def __init__(self, message: str, *, cost_usd: float | None = 0.0) -> None:
         super().__init__(message)
@@ -28,7 +28,7 @@ class Fault(AutoresearchError):
 
 
 class TransientFault(Fault):
-    """A fault that waiting may cure. `retry_after` is in seconds, where the other side named a time."""
+    """A fault that may pass with time. `retry_after` is in seconds, where the other side named a time."""
 
     def __init__(self, message: str, *, cost_usd: float | None = 0.0, retry_after: float | None = None) -> None:
         super().__init__(message, cost_usd=cost_usd)

@@ -36,7 +36,7 @@ class Tools:
         """Open a run, and measure the baseline on the files as they are now."""
         settings = {} if iterations is None else {"limits.iterations": iterations}
         return self._begin(
-            lambda: _standing(start(self._project, name=name, settings=settings, manual=True)), wait_seconds
+            lambda: _status(start(self._project, name=name, settings=settings, manual=True)), wait_seconds
         )
 
     def prompt(self) -> str:
@@ -47,12 +47,12 @@ class Tools:
     def try_edit(self, message: str, wait_seconds: float = WAIT_SECONDS) -> Answer:
         """Evaluate and judge the files as they are now. `message` is the idea behind the edit."""
         with self._run() as run:
-            return self._begin(lambda: _judged(run, run.try_edit(message).number), wait_seconds)
+            return self._begin(lambda: _verdict_answer(run, run.try_edit(message).number), wait_seconds)
 
     def tune(self, wait_seconds: float = WAIT_SECONDS) -> Answer:
         """Let the free tuner try other values for the best code's `# tune:` marks. Your files stay as they are."""
         with self._run() as run:
-            return self._begin(lambda: _judged(run, run.try_tuner().number), wait_seconds)
+            return self._begin(lambda: _verdict_answer(run, run.try_tuner().number), wait_seconds)
 
     def wait(self, wait_seconds: float = WAIT_SECONDS) -> Answer:
         """The answer of the call that said "running"."""
@@ -66,7 +66,7 @@ class Tools:
     def status(self) -> Answer:
         """Where the latest run stands."""
         with self._run() as run:
-            return _standing(run)
+            return _status(run)
 
     def reset(self) -> Answer:
         """Put the best code back in the folder. What it replaces is saved."""
@@ -79,7 +79,7 @@ class Tools:
 
         def finish() -> Answer:
             run.stop()
-            return _standing(run)
+            return _status(run)
 
         with self._run() as run:
             return self._begin(finish, wait_seconds)
@@ -104,11 +104,11 @@ def _tool_errors() -> Iterator[None]:
         raise ToolError(str(error)) from None
 
 
-def _judged(run: Run, number: int) -> Answer:
+def _verdict_answer(run: Run, number: int) -> Answer:
     return {"status": "judged", **verdict(run.state, run.state.iterations[number], "`reset`", "`stop`")}
 
 
-def _standing(run: Run) -> Answer:
+def _status(run: Run) -> Answer:
     summary = run.summary()
     status = "open" if run.state.awaits_edits else summary["status"]
     return {**summary, "status": status, "iterations": summary["iterations"][-10:], "calls": summary["calls"][-10:]}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 _ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
-# Besides control characters: marks that reorder a line, and code points that UTF-8 or XML cannot hold.
+# Besides control characters: bidirectional overrides, and code points that UTF-8 or XML cannot hold.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 _UNSAFE = re.compile(f"{_ESCAPE}|{_CONTROL}")
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
@@ -18,7 +18,7 @@ def plain(text: str) -> str:
 
 
 def visible(code: str) -> str:
-    """Code with its control characters spelt out. To drop a whole escape would let an edit hide a line in one."""
+    """Code with its control characters spelt out. Dropping escape sequences would let an edit hide code in one."""
     return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], code.replace("\r\n", "\n"))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from autoresearch.agents.tools import Toolbox
+from autoresearch.agents.tools import ToolExecutor
 from support.agent_bench import SECRET, TRAIN, Bench
 
 
@@ -18,7 +18,7 @@ def bench(tmp_path):
 
 
 def run(bench, tool, request=None, **arguments):
-    return asyncio.run(Toolbox(request or bench.request()).run(tool, arguments))
+    return asyncio.run(ToolExecutor(request or bench.request()).run(tool, arguments))
 
 
 def change(bench, path, old, new):

@@ -158,4 +158,4 @@ def test_a_damaged_store_says_so(folder):
     tree = folder.tree({"a": "1"})
     (folder.root / "trees.git/objects" / tree[:2] / tree[2:]).unlink()
     with pytest.raises(AutoresearchError, match="damaged"):
-        Trees(folder.root / "trees.git").read(tree, "a")
+        Trees(folder.root / "trees.git").file(tree, "a")

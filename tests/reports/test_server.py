@@ -5,7 +5,7 @@ import pytest
 
 from autoresearch.errors import UsageError
 from autoresearch.journal.file import Journal
-from autoresearch.reports.web.server import Site
+from autoresearch.reports.web.server import RunsServer
 from support.journals import short_run
 
 
@@ -69,4 +69,4 @@ def test_a_damaged_run_does_not_hide_the_others(site, tmp_path):
 
 def test_a_port_in_use_names_the_fix(site, tmp_path):
     with pytest.raises(UsageError, match="--port"):
-        Site(tmp_path, site.server_port)
+        RunsServer(tmp_path, site.server_port)

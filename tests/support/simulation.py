@@ -63,7 +63,7 @@ class World:
         if not job.first_run and self.rng.random() < self.trouble:
             failure = self.rng.choice(["crash", "overrun", "pruned", "failed_checks"])
             return Measurement(failure=failure, cost_usd=self.evaluation_usd)
-        knobs = self.trees.read(job.spec.tree, "knobs.txt").decode().splitlines()[::2]
+        knobs = self.trees.file(job.spec.tree, "knobs.txt").data.decode().splitlines()[::2]
         value = sum(float(line.split()[2]) for line in knobs) + self.rng.gauss(0, self.noise)
         return Measurement(value=value, test=value if job.test else None, cost_usd=self.evaluation_usd)
 

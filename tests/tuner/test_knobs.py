@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autoresearch.errors import UsageError
-from autoresearch.tuner.knobs import Layout, find_knobs, marked_knobs, outline
+from autoresearch.tuner.knobs import Template, find_knobs, marked_knobs, structure_hash
 from autoresearch.tuner.ranges import Range, number
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None)
@@ -182,16 +182,16 @@ def test_an_integer_literal_is_in_range_however_it_is_rounded(kind, place, dithe
 @given(st.lists(st.sampled_from([*"1.-e=:|\"' \n#(,", "2**", "..", " log", "# tune:", "x"]), max_size=16).map("".join))
 def test_any_marked_text_reads_back_from_its_layout(text):
     files = {"a.py": f"{text}\nA = 1 # tune: {text}\n{text} # tune: 1..9\n{text} # tune: x | 1"}
-    layout = Layout.of(files, marked_knobs(files))
+    layout = Template.of(files, marked_knobs(files))
     assert layout.read(files) == tuple(knob.text for knob in layout.knobs)
 
 
 def test_a_layout_reads_only_code_that_differs_in_its_knobs():
     files = {"a.py": "EPOCHS = 3\nLR = 0.1", "b.py": "pass"}
-    layout = Layout.of(files, find_knobs(files))
+    layout = Template.of(files, find_knobs(files))
     turned = layout.write(("1.0e-05",))
     assert number(*layout.read(turned)) == 1e-5
-    assert outline(turned) == outline(files)
+    assert structure_hash(turned) == structure_hash(files)
     for other in ({"a.py": "EPOCHS = 4\nLR = 0.1"}, {"a.py": "EPOCHS = 3\nLR = 0.1 * 2"}, {"b.py": ""}, {"c.py": ""}):
         assert layout.read(files | other) is None
 

@@ -23,13 +23,13 @@ from autoresearch.agents import keys
 from autoresearch.agents.base import Reply, Request
 from autoresearch.agents.cost import CHARS_PER_TOKEN, CostMeter, Tokens, list_price
 from autoresearch.agents.providers import HOSTED, open_model, target
-from autoresearch.agents.tools import Toolbox, valid_text
+from autoresearch.agents.tools import ToolExecutor, valid_text
 from autoresearch.config.schema import Rung
 from autoresearch.errors import Fault, TransientFault
 
-# llama.cpp reports these as errors of its own, which pydantic-ai does not sort.
+# llama.cpp reports these in its own wording, which pydantic-ai does not classify.
 OVERFLOW = ("exceeds the available context size", "Context size has been exceeded")
-BABBLE = ("Failed to parse input", "Failed to parse tool call")
+MALFORMED_REPLY = ("Failed to parse input", "Failed to parse tool call")
 
 
 def is_priced(rung: Rung) -> bool:
@@ -55,7 +55,7 @@ class ApiAgent:
             if failure := fault(error, rung, call.meter, reached=rung.base_url in self._reached):
                 raise failure from error
         except (errors.UnexpectedModelBehavior, UnicodeEncodeError):
-            pass  # it babbled, was filtered, or wrote text that cannot be sent back: a poor reply, and no fault
+            pass  # the reply was malformed, filtered or impossible to send back, which is not the provider's fault
         self._reached.add(rung.base_url)
         return call.reply()
 
@@ -64,8 +64,8 @@ class _Call:
     def __init__(self, request: Request, model: Model) -> None:
         self.meter = CostMeter(request)
         self._request, self._model = request, model
-        self._toolbox = Toolbox(request)
-        self._said = ""
+        self._executor = ToolExecutor(request)
+        self._last_text = ""
         prefix = valid_text(f"{request.system}\n\n{request.task}")
         self._first = ModelRequest.user_text_prompt(valid_text(request.prompt), instructions=prefix)
         self._messages: list[ModelMessage] = [self._first]
@@ -74,12 +74,12 @@ class _Call:
         while True:
             calls = (await self._ask()).tool_calls
             results = [await self._use(call) for call in calls]
-            if not calls or self._toolbox.end_turn([call.tool_name for call in calls]) or self.meter.at_cap:
+            if not calls or self._executor.end_turn([call.tool_name for call in calls]) or self.meter.at_cap:
                 return
             self._messages.append(replace(self._first, parts=results))
 
     def reply(self, *, timed_out: bool = False) -> Reply:
-        return self.meter.reply(self._said, self._toolbox, timed_out=timed_out)
+        return self.meter.reply(self._last_text, self._executor, timed_out=timed_out)
 
     async def _ask(self) -> ModelResponse:
         # Only the prefix is cached: most calls are one request, so the rest would be written and never read.
@@ -88,30 +88,30 @@ class _Call:
             settings["thinking"] = self._request.rung.effort
         if self._request.rung.base_url:
             settings["extra_headers"] = dict.fromkeys(keys.gateway_headers(), "")
-        offer = ModelRequestParameters(
+        parameters = ModelRequestParameters(
             function_tools=[
                 ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema)
-                for tool in self._toolbox.tools
+                for tool in self._executor.tools
             ],
             native_tools=[WebSearchTool(optional=True)] if self._request.web else [],
         )
-        asking = model_request_stream(
-            self._model, self._messages, model_settings=settings, model_request_parameters=offer
+        streaming = model_request_stream(
+            self._model, self._messages, model_settings=settings, model_request_parameters=parameters
         )
-        async with asking as stream:
+        async with streaming as stream:
             try:
                 async for _ in stream:
                     pass
             except BaseException:
-                self._take(stream.get())
+                self._record(stream.get())
                 raise
         response = stream.get()
-        if response.state == "incomplete" and not response.parts:  # Google's client takes any page for a stream
+        if response.state == "incomplete" and not response.parts:  # Google's client accepts any page as a stream
             raise errors.ModelConnectionError(self._model.model_name, "The answer held no reply")
-        self._take(response)
+        self._record(response)
         return response
 
-    def _take(self, response: ModelResponse) -> None:
+    def _record(self, response: ModelResponse) -> None:
         """Record a reply, whole or cut off. What the provider has not counted is estimated from its length."""
         usage, name = response.usage, response.model_name or self._model.model_name
         tokens = Tokens(**{field.name: getattr(usage, field.name) for field in fields(Tokens)})
@@ -124,16 +124,18 @@ class _Call:
                 output_tokens=max(tokens.output_tokens, _length(response) // CHARS_PER_TOKEN),
             )
         served = target(self._request.rung)
-        billed = counted and served.hosted and usage.cost is not None  # it has fees that tokens do not show
+        billed = counted and served.hosted and usage.cost is not None  # then it includes fees beyond tokens
         self.meter.add(
-            name, tokens, float(usage.cost or 0) if billed else list_price(served.hosted, served.model, tokens)
+            name,
+            tokens,
+            float(usage.cost or 0) if billed else list_price(served.hosted, served.model, tokens),
         )
-        self._toolbox.used.update(part.tool_name for part in response.parts if isinstance(part, NativeToolCallPart))
-        self._said = response.text or self._said
+        self._executor.used.update(part.tool_name for part in response.parts if isinstance(part, NativeToolCallPart))
+        self._last_text = response.text or self._last_text
         self._messages.append(response)
 
     async def _use(self, call: ToolCallPart) -> ToolReturnPart:
-        result = await self._toolbox.run(call.tool_name, call.args_as_dict())
+        result = await self._executor.run(call.tool_name, call.args_as_dict())
         outcome: Literal["failed", "success"] = "failed" if result.failed else "success"
         return ToolReturnPart(call.tool_name, result.text, call.tool_call_id, outcome=outcome)
 
@@ -144,13 +146,13 @@ def _length(message: ModelMessage) -> int:
 
 def fault(error: errors.ModelAPIError, rung: Rung, meter: CostMeter, *, reached: bool) -> Fault | None:
     """None if the model is to blame and not the provider. `reached`: an earlier call got through to this server."""
-    words, hosted = _words(error), target(rung).hosted
+    words, hosted = _provider_message(error), target(rung).hosted
     overflow = isinstance(error, errors.ModelContextWindowExceededError) or any(each in words for each in OVERFLOW)
-    if (overflow and meter.model) or words.startswith(BABBLE):
+    if (overflow and meter.model) or words.startswith(MALFORMED_REPLY):
         return None
     status = error.status_code if isinstance(error, errors.ModelHTTPError) else None
     said = f"{rung.model} answered {status}: {words}." if status else f"{rung.model} failed: {words}."
-    unproven = bool(rung.base_url or not hosted) and not (reached or meter.model)
+    never_answered = bool(rung.base_url or not hosted) and not (reached or meter.model)
     match error:
         case _ if overflow:
             advice = keys.SIZE_ADVICE
@@ -162,14 +164,14 @@ def fault(error: errors.ModelAPIError, rung: Rung, meter: CostMeter, *, reached:
             advice = keys.model_advice(rung)
         case _ if status and status < 500 and status not in (408, 409, 429) and error.retry_after is None:
             advice = keys.model_advice(rung)
-        case errors.ModelConnectionError() | errors.UnexpectedModelBehavior() if unproven:
+        case errors.ModelConnectionError() | errors.UnexpectedModelBehavior() if never_answered:
             advice = "Start the server, or correct `base_url`."
         case _:
             return TransientFault(said, cost_usd=meter.usd, retry_after=error.retry_after)
     return Fault(f"{said} {advice}", cost_usd=meter.usd)
 
 
-def _words(error: errors.ModelAPIError) -> str:
+def _provider_message(error: errors.ModelAPIError) -> str:
     """The provider's own sentence, out of the JSON around it."""
     match error.body:
         case {"error": {"message": str(words)}} | {"message": str(words)}:

@@ -22,8 +22,8 @@ class Request:
     rung: Rung
     folder: Path  # a scratch copy, to edit in place
     system: str  # our short instructions
-    task: str  # the brief and the contract: the same for a whole run, so a provider can cache it
-    prompt: str  # the files, the history and the ask
+    task: str  # the brief and the rules: the same for a whole run, so a provider can cache it
+    prompt: str  # the files, the history and what to do now
     edit: tuple[str, ...]  # gitignore-style patterns: what may be changed. Empty for a read-only call
     files: Mapping[str, str]  # the editable text files, as they stand in the folder
     policy: Policy  # confines any program that the agent starts
@@ -72,7 +72,7 @@ class CustomAgent:
         self._function: AgentFunction = agent.call if hasattr(agent, "call") else agent
 
     async def call(self, request: Request) -> Reply:
-        # A thread cannot be ended, so a plain function is always waited for, and only then found to be late.
+        # A thread cannot be killed, so a plain function always runs to its end, and is marked as timed out afterwards.
         deadline = time.monotonic() + request.rung.seconds
         answer = await asyncio.to_thread(self._function, request)
         if inspect.isawaitable(answer):

@@ -25,16 +25,16 @@ from claude_agent_sdk import (
 
 from autoresearch.agents import kill_with_parent
 from autoresearch.agents.base import Reply, Request
-from autoresearch.agents.claude_stream import Stream, starts_request
+from autoresearch.agents.claude_stream import MessageReader, starts_request
 from autoresearch.agents.cost import CostMeter
 from autoresearch.agents.keys import rung_key
-from autoresearch.agents.tools import Tool, Toolbox, valid_text
+from autoresearch.agents.tools import Tool, ToolExecutor, valid_text
 from autoresearch.errors import Fault, TransientFault
 
 SERVER = "project"
 PREFIX = f"mcp__{SERVER}__"
 AFTER_TOOLS: Any = "PostToolBatch"  # the SDK passes this hook on, but its list of hook names lacks it
-WEB_CALL_USD = 0.03  # stands in for the requests behind a web tool, until the program gives its total
+WEB_CALL_USD = 0.03  # an estimate for each use of a web tool, until the program reports its total
 START_SECONDS = 50  # short of the SDK's own limit, which raises a bare Exception
 TRIES = 3
 WEB_TOOLS = {"WebSearch": "web_search", "WebFetch": "web_fetch"}  # the program's names, and ours
@@ -69,9 +69,9 @@ class _Call:
     def __init__(self, request: Request) -> None:
         self.stderr: deque[str] = deque(maxlen=10)
         self._request = request
-        self._toolbox = Toolbox(request)
+        self._executor = ToolExecutor(request)
         self._meter = CostMeter(request)
-        self._stream = Stream(request, self._meter)
+        self._reader = MessageReader(request, self._meter)
 
     async def run(self, folder: Path) -> None:
         client = ClaudeSDKClient(self._options(folder))
@@ -82,49 +82,49 @@ class _Call:
                 finished = await self._converse(client)
             finally:
                 if not finished:
-                    parent_pipe.close()  # the client would let the program work on, and spend, for seconds more
+                    parent_pipe.close()  # kills it now; the client would let it spend for seconds more
                 await client.disconnect()
 
     def reply(self, *, timed_out: bool = False) -> Reply:
-        self._stream.count_reply()
-        return self._meter.reply(self._stream.said, self._toolbox, timed_out=timed_out)
+        self._reader.count_reply()
+        return self._meter.reply(self._reader.last_text, self._executor, timed_out=timed_out)
 
     async def _converse(self, client: ClaudeSDKClient) -> bool:
         """Whether the program came to its end."""
         await client.query(prompt(self._request))
         async for message in client.receive_response():
-            self._stream.take(message)
-            if self._meter.at_cap and starts_request(message):  # a follow-up of its own, which no hook sees
+            self._reader.read(message)
+            if self._meter.at_cap and starts_request(message):  # no hook runs before a request that it makes unasked
                 return False
         return True
 
     def _options(self, folder: Path) -> ClaudeAgentOptions:
         options = program_options(self._request, folder)
-        tools = self._toolbox.tools
+        tools = self._executor.tools
         return replace(
             options,
-            mcp_servers={SERVER: create_sdk_mcp_server(SERVER, tools=[self._served(tool) for tool in tools])},
+            mcp_servers={SERVER: create_sdk_mcp_server(SERVER, tools=[self._as_mcp_tool(tool) for tool in tools])},
             allowed_tools=[*options.allowed_tools, *(PREFIX + tool.name for tool in tools)],
             hooks={AFTER_TOOLS: [HookMatcher(hooks=[self._after_tools])]},
             stderr=self.stderr.append,
         )
 
-    def _served(self, tool: Tool) -> SdkMcpTool[Any]:
+    def _as_mcp_tool(self, tool: Tool) -> SdkMcpTool[Any]:
         async def run(arguments: dict[str, Any]) -> dict[str, Any]:
-            result = await self._toolbox.run(tool.name, arguments)
+            result = await self._executor.run(tool.name, arguments)
             return {"content": [{"type": "text", "text": result.text}], "is_error": result.failed}
 
         return SdkMcpTool(tool.name, tool.description, tool.schema, run)
 
     async def _after_tools(self, batch: Any, *_: object) -> HookJSONOutput:
         """Decides whether there is another request. The program's own cap would drop the last reply's paid edit."""
-        await self._stream.caught_up()
+        await self._reader.caught_up()
         called = [call["tool_name"].removeprefix(PREFIX) for call in batch["tool_calls"]]
         for name in called:
             if self._request.web and name in WEB_TOOLS:
-                self._toolbox.used[WEB_TOOLS[name]] += 1
+                self._executor.used[WEB_TOOLS[name]] += 1
                 self._meter.charge(WEB_CALL_USD)
-        return {"continue_": not (self._toolbox.end_turn(called) or self._meter.at_cap)}
+        return {"continue_": not (self._executor.end_turn(called) or self._meter.at_cap)}
 
 
 async def _connect(client: ClaudeSDKClient) -> None:
@@ -136,7 +136,7 @@ async def _connect(client: ClaudeSDKClient) -> None:
 
 
 def bundled_program() -> list[str]:
-    """Left to itself, the SDK would fall back on any `claude` on the PATH, whose flags we could not count on."""
+    """Without this, the SDK would fall back on any `claude` on the PATH, whose flags we could not count on."""
     program = Path(claude_agent_sdk.__file__).parent / "_bundled" / "claude"
     if not program.is_file():
         raise Fault("This claude-agent-sdk came without its program. Install its wheel, or use `--agent api`.")
@@ -180,9 +180,9 @@ def program_options(request: Request, folder: Path) -> ClaudeAgentOptions:
 
 
 async def prompt(request: Request) -> AsyncIterator[dict[str, Any]]:
-    """The task, marked to stay cached for longer than an evaluation takes, and then what changes.
+    """The task, cached for longer than an evaluation takes, and then the part that changes with each call.
 
-    The program's own mark comes last, so every call would pay extra to cache a prompt that no other call shares.
+    The program would put its cache breakpoint last, so every call would pay to cache a prompt that no other shares.
     """
     blocks: list[dict[str, Any]] = [
         {"type": "text", "text": valid_text(request.task), "cache_control": {"type": "ephemeral", "ttl": "1h"}},
@@ -192,11 +192,11 @@ async def prompt(request: Request) -> AsyncIterator[dict[str, Any]]:
 
 
 def _environment(request: Request) -> dict[str, str]:
-    """What is laid over the user's environment."""
+    """The variables that override the user's."""
     environment = {
-        "DISABLE_PROMPT_CACHING": "1",  # its own marks, that is: see `prompt`
+        "DISABLE_PROMPT_CACHING": "1",  # turns off only the program's own breakpoints: see `prompt`
         "ENABLE_TOOL_SEARCH": "false",  # finding a tool would take a turn
-        "CLAUDE_CODE_MAX_RETRIES": "1",  # enough to renew a login; the engine does all other waiting
+        "CLAUDE_CODE_MAX_RETRIES": "1",  # enough to renew a login; the loop does all other waiting
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
         "CLAUDE_CODE_EFFORT_LEVEL": request.rung.effort or "",  # the user's would win over the rung's

@@ -23,27 +23,27 @@ from autoresearch.errors import Fault, TransientFault
 OWN_BACKOFF_SECONDS = 1.0  # a longer delay before the program's first retry is one that the provider asked for
 
 
-class Stream:
+class MessageReader:
     def __init__(self, request: Request, meter: CostMeter) -> None:
-        self.said = ""  # the text of the last reply that had any
+        self.last_text = ""  # the text of the last reply that had any
         self._rung = request.rung
         self._meter = meter
-        self._speaking: str | None = None  # the id of the reply that `said` is from
-        self._arriving: dict[str, Any] | None = None  # the reply that is being streamed
-        self._arrived_chars = 0
+        self._last_text_id: str | None = None  # the id of the reply that `last_text` is from
+        self._streaming: dict[str, Any] | None = None  # the reply that is being streamed
+        self._streamed_chars = 0
         self._counted = asyncio.Event()
         self._error: AssistantMessage | None = None
         self._resets_at: float | None = None
 
-    def take(self, message: Message) -> None:
+    def read(self, message: Message) -> None:
         """Raises a `Fault` as soon as a message tells of one."""
         match message:
             case StreamEvent():
-                self._take_event(message.event)
+                self._read_event(message.event)
             case AssistantMessage(error=None):
                 if text := _text(message):
-                    self.said = self.said + text if message.message_id == self._speaking else text
-                    self._speaking = message.message_id
+                    self.last_text = self.last_text + text if message.message_id == self._last_text_id else text
+                    self._last_text_id = message.message_id
             case AssistantMessage():
                 self._error = message
             case RateLimitEvent() if message.rate_limit_info.status == "rejected":
@@ -51,15 +51,15 @@ class Stream:
             case SystemMessage(subtype="api_retry") if message.data["error"] != "authentication_failed":
                 raise self._retry_fault(message.data["error_status"], message.data["retry_delay_ms"] / 1000)
             case ResultMessage():
-                self._take_bill(message)
+                self._read_total(message)
                 if message.is_error:
                     self._raise_fault(message)
 
     def count_reply(self) -> None:
-        """Put the reply that is arriving on the meter. One that was cut off is billed too, by what came of it."""
-        if reply := self._arriving:
-            self._arriving = None
-            guess = 0 if reply.get("stop_reason") else self._arrived_chars // CHARS_PER_TOKEN
+        """Add the cost of the reply being streamed. If it was cut off, its tokens are estimated from its length."""
+        if reply := self._streaming:
+            self._streaming = None
+            guess = 0 if reply.get("stop_reason") else self._streamed_chars // CHARS_PER_TOKEN
             tokens = _tokens(reply["usage"], guess)
             self._meter.add(reply["model"], tokens, list_price("anthropic", reply["model"], tokens))
 
@@ -69,24 +69,24 @@ class Stream:
             await asyncio.wait_for(self._counted.wait(), 1)
         self._counted.clear()
 
-    def _take_event(self, event: dict[str, Any]) -> None:
+    def _read_event(self, event: dict[str, Any]) -> None:
         match event["type"]:
             case "message_start":
                 self.count_reply()
                 self._counted.clear()
-                self._arriving, self._arrived_chars = event["message"], 0
+                self._streaming, self._streamed_chars = event["message"], 0
             case "content_block_delta":
-                self._arrived_chars += sum(
+                self._streamed_chars += sum(
                     len(event["delta"].get(key, "")) for key in ("text", "thinking", "partial_json")
                 )
-            case "message_delta" if self._arriving:
-                self._arriving["stop_reason"] = event["delta"].get("stop_reason")
-                self._arriving["usage"] |= {key: count for key, count in event["usage"].items() if count}
+            case "message_delta" if self._streaming:
+                self._streaming["stop_reason"] = event["delta"].get("stop_reason")
+                self._streaming["usage"] |= {key: count for key, count in event["usage"].items() if count}
             case "message_stop":
                 self.count_reply()
                 self._counted.set()
 
-    def _take_bill(self, result: ResultMessage) -> None:
+    def _read_total(self, result: ResultMessage) -> None:
         """The program's own total has what the stream does not show, such as the requests behind a web search."""
         self.count_reply()
         usages = (result.model_usage or {}).values()

@@ -16,7 +16,7 @@ WAIT_SECONDS = 1.0
 CANNOT_START = (126, 127)  # the shell's statuses for "not executable" and "not found"
 
 
-class _Bill(BaseModel):
+class _CostReport(BaseModel):
     cost_usd: Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
 
@@ -54,7 +54,7 @@ class CommandAgent:
 
 
 def _command(line: str, request: Request) -> Command:
-    told = {
+    variables = {
         "AUTORESEARCH_ROLE": request.role,
         "AUTORESEARCH_MODEL": request.rung.model,
         "AUTORESEARCH_EFFORT": request.rung.effort or "",
@@ -62,7 +62,7 @@ def _command(line: str, request: Request) -> Command:
     }
     return Command(
         ("/bin/sh", "-c", line),
-        env={**os.environ, **told},
+        env={**os.environ, **variables},
         timeout=request.rung.seconds,
         stdin=request.text.encode(errors="replace"),
         cores=request.cores,
@@ -74,6 +74,6 @@ def _split_cost(output: str) -> tuple[str, float | None]:
     """The explanation, and the cost if the last line reports one."""
     explanation, _, last = output.strip().rpartition("\n")
     try:
-        return explanation.strip(), _Bill.model_validate_json(last).cost_usd
+        return explanation.strip(), _CostReport.model_validate_json(last).cost_usd
     except ValidationError:
         return output.strip(), None

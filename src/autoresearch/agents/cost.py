@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from genai_prices import Usage, calc_price
 
 from autoresearch.agents.base import Reply, Request
-from autoresearch.agents.tools import Toolbox
+from autoresearch.agents.tools import ToolExecutor
 from autoresearch.config.schema import Price
 
 CHARS_PER_TOKEN = 4  # for a reply that was cut off before the provider counted it
@@ -43,7 +43,7 @@ class CostMeter:
         self.model = model
         self._input_tokens += tokens.input_tokens
         self._output_tokens += tokens.output_tokens
-        self.charge(_at(self._price, tokens) if self._price else listed_usd)
+        self.charge(_cost(self._price, tokens) if self._price else listed_usd)
 
     def charge(self, usd: float | None) -> None:
         self.usd = None if usd is None or self.usd is None else self.usd + usd
@@ -52,19 +52,19 @@ class CostMeter:
     def at_cap(self) -> bool:
         return self._cap is not None and self.usd is not None and self.usd >= self._cap
 
-    def reply(self, said: str, toolbox: Toolbox, *, timed_out: bool = False) -> Reply:
+    def reply(self, last_text: str, executor: ToolExecutor, *, timed_out: bool = False) -> Reply:
         return Reply(
-            toolbox.answer(said),
+            executor.answer(last_text),
             self.usd,
             timed_out=timed_out,
             answered_by=self.model,
-            tools=dict(toolbox.used),
+            tools=dict(executor.used),
             input_tokens=self._input_tokens,
             output_tokens=self._output_tokens,
         )
 
 
-def _at(price: Price, tokens: Tokens) -> float:
+def _cost(price: Price, tokens: Tokens) -> float:
     cached = price.input if price.cached_input is None else price.cached_input
     fresh = tokens.input_tokens - tokens.cache_read_tokens
     return (fresh * price.input + tokens.cache_read_tokens * cached + tokens.output_tokens * price.output) / 1e6

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from autoresearch.agents.base import Request
+from autoresearch.project.files import real
 from autoresearch.project.paths import edit_matcher
 
 PAGE_CHARS = 40_000
@@ -19,24 +20,24 @@ MAX_HITS = 100
 SEARCH_SECONDS = 10.0
 
 
-class Refused(Exception):
+class ToolError(Exception):
     """A tool cannot do what it was asked. The message goes back to the model."""
 
 
-class Files:
+class ProjectFiles:
     def __init__(self, request: Request) -> None:
         self._policy = request.policy
-        self._folder = _real(request.folder)
+        self._folder = real(request.folder)
         self._edit = request.edit
 
     def read(self, path: str, line: int) -> str:
         """A page of a text file from this line on, or the names in a folder."""
-        real = self._readable(path)
-        if real.is_dir():
+        resolved = self._readable(path)
+        if resolved.is_dir():
             names = [name.name + "/" * child.is_dir() for name, child in islice(self._children(path), MAX_LISTED + 1)]
             return _listing(names, MAX_LISTED) or "The folder is empty."
         page, size = [], 0
-        for number, text in islice(enumerate(_lines(real), 1), line - 1, None):
+        for number, text in islice(enumerate(_lines(resolved), 1), line - 1, None):
             if size > PAGE_CHARS:
                 page.append(f"[More from line {number}.]")
                 break
@@ -45,12 +46,12 @@ class Files:
         return "\n".join(page) or "There is nothing from that line on."
 
     def search(self, text: str, path: str) -> str:
-        """The lines that hold this text. It is no regular expression, since one of those can stall the harness."""
+        """The lines that hold this text. The match is literal: a regular expression could stall the harness."""
         hits: list[str] = []
         wanted, deadline = text.casefold(), time.monotonic() + SEARCH_SECONDS
-        for name, real in self._walk(Path(path), self._readable(path)):
-            with suppress(Refused, OSError):
-                lines = enumerate(_lines(real), 1)
+        for name, resolved in self._walk(Path(path), self._readable(path)):
+            with suppress(ToolError, OSError):
+                lines = enumerate(_lines(resolved), 1)
                 found = (f"{name}:{number}: {line[:200]}" for number, line in lines if wanted in line.casefold())
                 hits += islice(found, MAX_HITS + 1)
             if len(hits) > MAX_HITS:
@@ -62,53 +63,51 @@ class Files:
 
     def writable(self, path: str) -> Path:
         """The file that a write to this path would change, if that is allowed."""
-        real = _real(self._folder / path)
-        if not (real.is_relative_to(self._folder) and edit_matcher(self._edit)(str(real.relative_to(self._folder)))):
-            raise Refused(f"{path} may not be changed. You may change: {', '.join(self._edit)}")
-        return real
+        resolved = real(self._folder / path)
+        if not (
+            resolved.is_relative_to(self._folder) and edit_matcher(self._edit)(str(resolved.relative_to(self._folder)))
+        ):
+            raise ToolError(f"{path} may not be changed. You may change: {', '.join(self._edit)}")
+        return resolved
 
     def _readable(self, path: str | Path) -> Path:
         name = Path(os.path.relpath(self._folder / path, self._folder))
         # The copy's links to inputs may lead somewhere that exists only inside the sandbox.
         is_input = not self._inputs.keys().isdisjoint((name, *name.parents))
-        real = _real((self._policy.project if is_input else self._folder) / name)
-        lineage = (real, *real.parents)
-        if real.is_relative_to(self._folder):
+        resolved = real((self._policy.project if is_input else self._folder) / name)
+        lineage = (resolved, *resolved.parents)
+        if resolved.is_relative_to(self._folder):
             allowed, lineage = True, lineage[: lineage.index(self._folder)]
         else:
             allowed = not set(self._inputs.values()).isdisjoint(lineage)
-        # One answer for all three, so that it does not tell which hidden files exist.
-        if not allowed or not real.exists() or any(_identity(each) in self._hidden for each in lineage):
-            raise Refused(f"There is no {path} in the project.")
-        return real
+        # Forbidden, missing and hidden paths get the same answer, so that it does not reveal which hidden files exist.
+        if not allowed or not resolved.exists() or any(_identity(each) in self._hidden for each in lineage):
+            raise ToolError(f"There is no {path} in the project.")
+        return resolved
 
     def _children(self, path: str | Path) -> Iterator[tuple[Path, Path]]:
         for name in sorted(child.name for child in self._readable(path).iterdir()):
             try:
-                real = self._readable(Path(path, name))
-            except (Refused, OSError):
+                resolved = self._readable(Path(path, name))
+            except (ToolError, OSError):
                 continue
-            yield Path(path, name), real
+            yield Path(path, name), resolved
 
-    def _walk(self, path: Path, real: Path) -> Iterator[tuple[Path, Path]]:
+    def _walk(self, path: Path, resolved: Path) -> Iterator[tuple[Path, Path]]:
         """This and everything below it. Links are not followed, so data sets are searched only when named."""
-        yield path, real
-        if real.is_dir() and os.access(real, os.R_OK):
+        yield path, resolved
+        if resolved.is_dir() and os.access(resolved, os.R_OK):
             for name, child in self._children(path):
-                if child == real / name.name:
+                if child == resolved / name.name:
                     yield from self._walk(name, child)
 
     @cached_property
     def _inputs(self) -> dict[Path, Path]:
-        return {path.relative_to(self._policy.project): _real(path) for path in self._policy.inputs}
+        return {path.relative_to(self._policy.project): real(path) for path in self._policy.inputs}
 
     @cached_property
     def _hidden(self) -> set[tuple[int, int]]:
         return {_identity(path) for path in self._policy.hidden if os.access(path, os.F_OK)}
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # unlike Path.resolve, it does not raise on a loop of links
 
 
 def _identity(path: Path) -> tuple[int, int]:
@@ -119,7 +118,7 @@ def _identity(path: Path) -> tuple[int, int]:
 
 def _lines(path: Path) -> list[str]:
     if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES or b"\0" in (data := path.read_bytes()):
-        raise Refused(f"{path.name} is not a text file of at most {MAX_FILE_BYTES // 10**6} MB.")
+        raise ToolError(f"{path.name} is not a text file of at most {MAX_FILE_BYTES // 10**6} MB.")
     return [line.decode("utf-8-sig", errors="replace") for line in data.splitlines()]
 
 

@@ -31,7 +31,7 @@ def key_in(*variables: str) -> str:
 
 
 def gateway_headers() -> list[str]:
-    """The headers that the client libraries add from the environment. They hold keys too, and for another server."""
+    """The headers that the client libraries add from the environment. They may hold keys meant for another server."""
     lines = "\n".join(os.environ.get(f"{client}_CUSTOM_HEADERS", "") for client in ("ANTHROPIC", "OPENAI"))
     return [line.partition(":")[0].strip() for line in lines.splitlines() if ":" in line]
 

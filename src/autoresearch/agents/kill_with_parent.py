@@ -1,6 +1,6 @@
-"""Runs a program that cannot outlive the harness: `python tether.py PIPE CORES PROGRAM ARGUMENT...`.
+"""Runs a program that cannot outlive the harness: `python kill_with_parent.py PIPE CORES PROGRAM ARGUMENT...`.
 
-PIPE is a named pipe that the harness holds open. When the harness lets go of it, or dies, the program is killed.
+PIPE is a named pipe that the harness holds open. When the harness closes it, or dies, the program is killed.
 This file is run as a script, with only the standard library.
 """
 
@@ -20,7 +20,7 @@ def main(parent_pipe: str, cores: str, *argv: str) -> int:
     pipe = os.open(parent_pipe, os.O_RDONLY | os.O_NONBLOCK)  # a blocking open would wait for a harness that is gone
     os.set_blocking(pipe, True)
     program = subprocess.Popen(argv, start_new_session=True)
-    let_go = threading.Event()
+    pipe_closed = threading.Event()
 
     def kill(*_: object) -> None:
         with suppress(ProcessLookupError, PermissionError):
@@ -28,14 +28,14 @@ def main(parent_pipe: str, cores: str, *argv: str) -> int:
 
     def watch() -> None:
         os.read(pipe, 1)
-        let_go.set()
+        pipe_closed.set()
         kill()
 
     signal.signal(signal.SIGTERM, kill)
     threading.Thread(target=watch, daemon=True).start()
     status = program.wait()
     kill()  # whatever it left running
-    return 0 if let_go.is_set() else status
+    return 0 if pipe_closed.is_set() else status
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ def _open_openai_style(provider: str | None, name: str, key: str, url: str | Non
             return OllamaModel(name, provider=OllamaProvider(api_key=key, base_url=url))
         case "vllm":
             return OpenAIChatModel(name, provider=VLLMProvider(api_key=key, base_url=url))
-    assert url  # `target` names no provider only where there is one
+    assert url  # `target` gives no provider only for a rung with a base_url
     return OpenAIChatModel(name, provider=OpenAICompatibleProvider("compatible", api_key=key, base_url=url))
 
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field, ValidationError
 
 from autoresearch.agents.base import Request
-from autoresearch.agents.files import Files, Refused
+from autoresearch.agents.files import ProjectFiles, ToolError
 
-MAX_TURNS = 30  # replies in one call; a model that needs more is going round in circles
+MAX_TURNS = 30  # replies in one call; a model that needs more is stuck in a loop
 MAX_ANSWER_CHARS = 32_000
 
 
@@ -75,13 +75,13 @@ class Result(NamedTuple):
     failed: bool = False
 
 
-class Toolbox:
+class ToolExecutor:
     """The tools of one call, and what the model has done with them."""
 
     def __init__(self, request: Request) -> None:
         self.tools = (READ, SEARCH, EDIT) if request.edit else (READ, SEARCH)
         self.used: Counter[str] = Counter()
-        self._files = Files(request)
+        self._files = ProjectFiles(request)
         self._applied: list[Edit] = []
         self._turns = 0
         self._edits_this_turn = 0
@@ -96,20 +96,20 @@ class Toolbox:
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
             return Result(f"Bad arguments. {'; '.join(problems)}", failed=True)
-        except (Refused, ValueError) as error:  # a ValueError is for text that no path or file can hold
+        except (ToolError, ValueError) as error:  # a ValueError is for text that no path or file can hold
             return Result(valid_text(str(error)), failed=True)
         except OSError as error:
             return Result(f"That failed: {error.strerror}.", failed=True)
 
     def end_turn(self, called: Sequence[str]) -> bool:
-        """Whether the call is over, after a reply that called these tools. No request is spent on a goodbye."""
+        """Whether the call is over, after a reply that called these tools. It ends once the edits apply."""
         applied, self._edits_this_turn = self._edits_this_turn, 0
         self._turns += 1
         return 0 < applied == called.count(EDIT.name) or self._turns >= MAX_TURNS
 
-    def answer(self, said: str) -> str:
+    def answer(self, last_text: str) -> str:
         """The model's written answer, given the text of its last reply."""
-        parts = dict.fromkeys(part.strip() for part in (said, *(edit.explanation for edit in self._applied)))
+        parts = dict.fromkeys(part.strip() for part in (last_text, *(edit.explanation for edit in self._applied)))
         return valid_text("\n\n".join(parts).strip()[-MAX_ANSWER_CHARS:])
 
     async def _run(self, name: str, arguments: Mapping[str, Any]) -> str:
@@ -120,8 +120,8 @@ class Toolbox:
             search = Search.model_validate(arguments)
             return await asyncio.to_thread(self._files.search, search.text, search.path)
         edit = Edit.model_validate(arguments)
-        if edit not in self._applied:  # small models say things twice
-            self._apply(edit)  # not in a thread, which could write on after a cancelled call
+        if edit not in self._applied:  # small models repeat a tool call
+            self._apply(edit)  # not in a thread, which could keep writing after a cancelled call
         self._edits_this_turn += 1
         return "Applied."
 
@@ -131,7 +131,7 @@ class Toolbox:
             path = self._files.writable(change.path)
             if path not in contents:
                 if change.old and not path.exists():
-                    raise Refused(f"Nothing was changed: there is no {change.path}. To create it, leave `old` empty.")
+                    raise ToolError(f"Nothing was changed: there is no {change.path}. To create it, leave `old` empty.")
                 contents[path] = path.read_bytes() if path.exists() else b""
             contents[path] = _changed(contents[path], change)
         for path in contents:
@@ -156,7 +156,7 @@ def _changed(content: bytes, change: Change) -> bytes:
     if len(places) != 1:
         advice = "Include more of the lines around it." if places else "Copy it exactly, with its indentation."
         shown = change.old.strip().partition("\n")[0][:80]
-        raise Refused(f"Nothing was changed: `old` ({shown}) occurs {len(places)} times in {change.path}. {advice}")
+        raise ToolError(f"Nothing was changed: `old` ({shown}) occurs {len(places)} times in {change.path}. {advice}")
     return content[: places[0].start()] + new + content[places[0].end() :]
 
 

@@ -7,8 +7,9 @@ from types import FrameType
 
 import typer
 
-from autoresearch.cli import driving, reading, running, starting
+from autoresearch.cli import controlling, reading, running, starting
 from autoresearch.errors import AutoresearchError
+from autoresearch.text import plain
 
 app = typer.Typer(
     help="An agent edits your code, we run each edit on a time budget, and the evidence decides what stays.",
@@ -24,16 +25,16 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "check": starting.check,
     "run": running.run,
     "resume": running.resume,
-    "try": driving.try_,
-    "steer": driving.steer,
-    "stop": driving.stop,
+    "try": controlling.try_,
+    "steer": controlling.steer,
+    "stop": controlling.stop,
     "status": reading.status,
     "show": reading.show,
     "report": reading.report,
     "compare": reading.compare,
-    "apply": driving.apply,
+    "apply": controlling.apply,
     "ui": reading.ui,
-    "mcp": driving.mcp,
+    "mcp": controlling.mcp,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(command)
@@ -60,18 +61,10 @@ def main() -> None:
             signal.signal(number, _end_at_once)
     try:
         app(prog_name="autoresearch")
-    except AutoresearchError as error:
-        _fail(str(error), error.exit_status)
-    except OSError as error:  # the machine's doing, such as a full disk or a folder that we may not write
-        _fail(str(error), 1)
+    except (AutoresearchError, OSError) as error:  # an OSError is not our bug: a full disk, say, or a locked folder
+        print(f"Error: {plain(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_status if isinstance(error, AutoresearchError) else 1)
 
 
 def _end_at_once(number: int, _: FrameType | None) -> None:
     sys.exit(128 + number)
-
-
-def _fail(message: str, status: int) -> None:
-    from autoresearch.text import plain
-
-    print(f"Error: {plain(message)}", file=sys.stderr)
-    sys.exit(status)

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from autoresearch.cli import options as opt
 from autoresearch.errors import UsageError
+from autoresearch.text import plain
 
 ReportFormat = Literal["md", "html", "json", "tsv", "svg"]
 CompareFormat = Literal["md", "html", "json"]
@@ -27,7 +28,6 @@ def status(
     """
     from autoresearch.reports.terminal.status import print_status
     from autoresearch.runs.run import load
-    from autoresearch.text import plain
 
     loaded = load(run)
     if prompt:

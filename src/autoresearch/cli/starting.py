@@ -10,6 +10,7 @@ import typer
 from autoresearch.cli import options as opt
 from autoresearch.cli.running import watch
 from autoresearch.errors import CannotConfine, UsageError
+from autoresearch.text import one_line
 
 if TYPE_CHECKING:
     from autoresearch.runs.run import OnEvent, Run
@@ -103,7 +104,6 @@ def check(
     from autoresearch.config import settings
     from autoresearch.reports.terminal.console import Terminal
     from autoresearch.runs.check import check
-    from autoresearch.text import one_line
 
     def say(kind: str, text: str) -> None:
         style = {"ok": "green", "warning": "yellow"}.get(kind, "dim")

@@ -1,4 +1,4 @@
-"""From layers of settings, each a flat mapping such as {"limits.cost": 5}, to a checked Config."""
+"""Reads the config file and the brief, and merges layers of settings such as {"limits.cost": 5} into a Config."""
 
 import difflib
 import tomllib
@@ -15,9 +15,40 @@ from autoresearch.errors import UsageError
 
 Settings = Mapping[str, Any]
 
-_FLAGS = {"task.run": "--command", "task.edit": "--edit", "task.metric": "--metric", "task.goal": "--goal"}
+FLAGS = {"task.run": "--command", "task.edit": "--edit", "task.metric": "--metric", "task.goal": "--goal"}
 CONFIG = "autoresearch.toml"
 MAX_BYTES = 1_000_000
+
+
+def read_settings(project: Path) -> dict[str, Any] | None:
+    """The config file's keys; None if there is no file."""
+    if not (project / CONFIG).is_file():
+        return None
+    try:
+        return flatten(tomllib.loads(_read_text(project / CONFIG)))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(
+            f"{CONFIG} is not valid TOML: {error}. Text needs straight quotes, and 'single' ones if it has backslashes."
+        ) from None
+
+
+def read_brief(project: Path, task: Task) -> str:
+    named = project / task.brief
+    for path in (named, *(each for each in named.parent.glob("*") if each.name.lower() == named.name.lower())):
+        if path.is_file():
+            return _read_text(path)
+    if task.brief != Task.model_fields["brief"].default:
+        raise UsageError(f"task.brief names {task.brief}, and there is no such file.")
+    return ""
+
+
+def _read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise UsageError(f"{path.name} is over the limit of {MAX_BYTES:,} bytes.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -61,9 +92,9 @@ def resolve(*layers: Settings) -> Config:
     try:
         return Config.model_validate(merged)
     except ValidationError as error:
-        # An empty list is often only the echo of a bad item in it.
+        # A list whose only item is invalid is also reported as too short, which would mislead.
         problems = [each for each in error.errors() if each["type"] != "too_short" or not each["input"]]
-        problems.sort(key=lambda each: each["type"] == "missing")  # often only because it is misspelled or misplaced
+        problems.sort(key=lambda each: each["type"] == "missing")  # last, since a misspelled key is often the cause
         raise UsageError("\n".join(_explain(problem) for problem in problems)) from None
 
 
@@ -73,7 +104,7 @@ def revise(config: Config, old_file: Settings, new_file: Settings, overrides: Se
     kept = {key: value for key, value in stored.items() if key in new_file or key not in old_file}
     edited = {key: value for key, value in new_file.items() if old_file.get(key) != value}
     revised = resolve(kept, edited, overrides)
-    before, after = _measuring(config), _measuring(revised)
+    before, after = _measurement_settings(config), _measurement_settings(revised)
     if changed := [key for key in before if before[key] != after[key]]:
         raise UsageError(
             f"{', '.join(changed)} cannot change within a run: new values would not compare with the old ones. "
@@ -82,7 +113,7 @@ def revise(config: Config, old_file: Settings, new_file: Settings, overrides: Se
     return revised
 
 
-def _measuring(config: Config) -> dict[str, Any]:
+def _measurement_settings(config: Config) -> dict[str, Any]:
     """The settings that decide what a value means."""
     task = {f"task.{key}": value for key, value in config.task if key not in ("timeout", "curve", "setup")}
     return task | {"search.jobs": config.search.jobs, "search.cluster": bool(config.search.cluster)}
@@ -101,9 +132,7 @@ def _known_keys() -> dict[str, Any]:
 def _explain(problem: ErrorDetails) -> str:
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])[1:]
     if problem["type"] == "missing":
-        return f"{key} is not set. Add it to autoresearch.toml" + (
-            f", or pass {_FLAGS[key]}." if key in _FLAGS else "."
-        )
+        return f"{key} is not set. Add it to {CONFIG}" + (f", or pass {FLAGS[key]}." if key in FLAGS else ".")
     if problem["type"] == "extra_forbidden":
         name, known = str(problem["loc"][-1]), list(_known_keys())
         if key.startswith("ladder.rungs"):
@@ -115,34 +144,3 @@ def _explain(problem: ErrorDetails) -> str:
         return f"{key}: {problem['ctx']['error']}."
     wanted = 'should be a list, such as ["a", "b"]' if problem["type"] == "tuple_type" else problem["msg"]
     return f"{key}: {wanted.removeprefix('Input ')}; got {problem['input']!r:.200}."
-
-
-def read_settings(project: Path) -> dict[str, Any] | None:
-    """The config file's keys; None if there is no file."""
-    if not (project / CONFIG).is_file():
-        return None
-    try:
-        return flatten(tomllib.loads(_read_text(project / CONFIG)))
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(
-            f"{CONFIG} is not valid TOML: {error}. Text needs straight quotes, and 'single' ones if it has backslashes."
-        ) from None
-
-
-def read_brief(project: Path, task: Task) -> str:
-    named = project / task.brief
-    for path in (named, *(each for each in named.parent.glob("*") if each.name.lower() == named.name.lower())):
-        if path.is_file():
-            return _read_text(path)
-    if task.brief != Task.model_fields["brief"].default:
-        raise UsageError(f"task.brief names {task.brief}, and there is no such file.")
-    return ""
-
-
-def _read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_BYTES:
-        raise UsageError(f"{path.name} is over the limit of {MAX_BYTES:,} bytes.")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UsageError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None

@@ -77,7 +77,7 @@ def sealed_log(log: Path) -> Path:
 
 
 class Tail:
-    """The end of a stage's output. Each stream keeps its own, so that chatter cannot push out a traceback."""
+    """The end of a stage's output. Each stream keeps its own, so that stdout cannot push out a traceback."""
 
     def __init__(self) -> None:
         self._streams = {"stdout": ByteTail(_TAIL_BYTES), "stderr": ByteTail(_TAIL_BYTES)}

@@ -1,4 +1,4 @@
-"""Files that edited code leaves behind. Any of them may be a trap, so no link is ever followed."""
+"""Files that edited code leaves behind. The code is not trusted, so no link is ever followed."""
 
 import os
 import re
@@ -16,12 +16,12 @@ _IN_OUT = re.compile(r"^\$(?:AUTORESEARCH_OUT|\{AUTORESEARCH_OUT\})/+")
 
 
 def stamp_files(folder: Path, skip: Callable[[str], bool]) -> dict[str, int]:
-    """Each path in the folder, parents first, with a stamp that any change to a file renews."""
+    """Each path in the folder, parents first, with a number that changes whenever the file does."""
     return {name: 0 if stat.S_ISDIR(found.st_mode) else found.st_ctime_ns for name, found in _stats(folder, skip)}
 
 
 def remove_new_files(folder: Path, before: dict[str, int], skip: Callable[[str], bool]) -> bool:
-    """Remove what is new since the stamp_files. False if that was not enough, because older files have changed."""
+    """Remove the paths that `before`, from `stamp_files`, lacks. False if any of the older files has changed."""
     now = stamp_files(folder, skip)
     for name in reversed(now):
         if name not in before:
@@ -30,8 +30,8 @@ def remove_new_files(folder: Path, before: dict[str, int], skip: Callable[[str],
 
 
 def first_unsafe_path(folder: Path) -> str | None:
-    """The name of anything but a plain file or an open folder. A link could lead the scorer to its own labels."""
-    if not _is_open_folder(folder.lstat().st_mode if os.path.lexists(folder) else 0):
+    """The name of anything but a plain file or a readable folder. A link could point the scorer at its labels."""
+    if not _is_readable_folder(folder.lstat().st_mode if os.path.lexists(folder) else 0):
         return "."
     entries = _stats(folder, lambda _: False)
     return next((name for name, found in entries if not (_is_plain(found) or _can_enter(name, found))), None)
@@ -51,14 +51,14 @@ def result_place(metric_file: str) -> tuple[bool, str]:
 
 def clear_place(root: Path, name: str) -> None:
     """Remove an earlier result, so that it cannot pass for a new one."""
-    if _is_direct(root, name) and os.path.lexists(root / name):
+    if _has_no_linked_parent(root, name) and os.path.lexists(root / name):
         remove(root / name)
 
 
 def read_result(root: Path, name: str) -> bytes:
     try:
         found = (root / name).lstat()
-        if not (_is_direct(root, name) and _is_plain(found)):
+        if not (_has_no_linked_parent(root, name) and _is_plain(found)):
             raise NoValue("it is a link or a special file, or lies behind a link; write a plain file")
         if found.st_size > LARGEST_METRIC_FILE:
             raise NoValue(f"it is larger than {LARGEST_METRIC_FILE >> 20} MB")
@@ -69,7 +69,7 @@ def read_result(root: Path, name: str) -> bytes:
         raise NoValue(f"it cannot be read ({error.strerror})") from None
 
 
-def _is_direct(root: Path, name: str) -> bool:
+def _has_no_linked_parent(root: Path, name: str) -> bool:
     parent = Path(root.name, name).parent
     return os.path.realpath(root.parent / parent) == str(root.parent.resolve() / parent)
 
@@ -78,12 +78,12 @@ def _is_plain(found: os.stat_result) -> bool:
     return stat.S_ISREG(found.st_mode) and found.st_nlink == 1
 
 
-def _is_open_folder(mode: int) -> bool:
+def _is_readable_folder(mode: int) -> bool:
     return stat.S_ISDIR(mode) and mode & 0o500 == 0o500
 
 
 def _can_enter(name: str, found: os.stat_result) -> bool:
-    return _is_open_folder(found.st_mode) and len(name) < _LONGEST_PATH
+    return _is_readable_folder(found.st_mode) and len(name) < _LONGEST_PATH
 
 
 def _stats(root: Path, skip: Callable[[str], bool]) -> Iterator[tuple[str, os.stat_result]]:

@@ -1,4 +1,4 @@
-"""Equal shares of this machine: results on a time budget compare only on equal hardware."""
+"""Divides this machine into equal slots, since results on a time budget compare only on equal hardware."""
 
 import os
 import shutil

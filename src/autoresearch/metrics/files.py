@@ -15,7 +15,7 @@ _DELIMITERS = ",;\t|"
 
 
 def read_metric_file(task: Task, content: bytes, seconds: float) -> MetricValues:
-    """A file has no clock, so its records are spread evenly over the `seconds` that the stage took."""
+    """A file has no timestamps, so its records are spread evenly over the `seconds` that the stage took."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

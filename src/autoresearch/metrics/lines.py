@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from autoresearch.metrics.numbers import TIME_UNIT, VALUE_START, Unreadable, Value, read_value
 
-# A word before a name makes another quantity of it, so `best score` and `f1 score` are not `score`. These do not:
+# A word before a name changes its meaning: `best score` and `f1 score` are not `score`. These words do not:
 _NEUTRAL = (
     rf"final|last|current|the|with|and|got|done|metrics?|results?|debug|info|warn(?:ing)?|{TIME_UNIT}|[kmg]i?b"
     r"|epochs?|steps?|iter(?:ation)?s?|(?!top|f\d)[a-z_-]+\d+"
@@ -28,7 +28,7 @@ class Reading(NamedTuple):
     bare: str  # without the qualifier or the outer keys: "score", "acc"
     value: Value
 
-    def answers(self, name: str) -> bool:
+    def is_named(self, name: str) -> bool:
         return name.lower() in (self.name.lower(), self.bare.lower())
 
 
@@ -48,7 +48,7 @@ def json_object(line: str) -> dict[str, Any] | None:
 
 def read_object(data: Mapping[str, Any], outer: tuple[str, ...] = ()) -> Iterator[Reading]:
     for raw_key, item in data.items():
-        key = raw_key.strip().encode(errors="replace").decode()  # JSON can spell half a character
+        key = raw_key.strip().encode(errors="replace").decode()  # JSON can hold a lone surrogate
         value: Value | None = None
         match item:
             case dict() if len(outer) < _DEEPEST:
@@ -69,7 +69,7 @@ def read_object(data: Mapping[str, Any], outer: tuple[str, ...] = ()) -> Iterato
             yield Reading(".".join((*outer, key)), key, value)
 
 
-class Grammar:
+class LineParser:
     """Finds `name: value` and `name=value`. The `names` that the task asks for may hold any characters."""
 
     def __init__(self, names: Iterable[str]) -> None:
@@ -99,7 +99,7 @@ class Grammar:
 
 @cache
 def last_mention(name: str, *, qualified: bool) -> re.Pattern[str]:
-    """Matches lower-case text up to the last place where `name` seems to get a value. It is quick on a flood."""
+    """Matches lower-case text up to the last place where `name` seems to get a value. It is fast on huge output."""
     literal = re.escape(name)
     whole = rf"(?<![\w/@]{literal})(?<!\w[.-]{literal})"
     if not qualified:

@@ -8,7 +8,7 @@ from autoresearch.text import parse_duration
 
 @dataclass(frozen=True)
 class Unreadable:
-    """Something that stands where a value should."""
+    """Text that was printed in the place of a value, and why it cannot be read."""
 
     text: str
     cause: str
@@ -75,7 +75,7 @@ def read_value(text: str, start: int = 0, name: str = "") -> Value | None:
     if not (unit := _UNIT.match(text, end)):
         return number
     scale = _SECONDS[unit[1]] / _unit_of(name) if unit[1] else _MULTIPLES[unit[2]]
-    return float(f"{number * scale:.15g}")  # so that 900 ns is 9e-07, and not a hair more
+    return float(f"{number * scale:.15g}")  # so that 900 ns is exactly 9e-07
 
 
 def read_match(match: re.Match[str], name: str) -> Value:

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from autoresearch.config.schema import Task
-from autoresearch.metrics.lines import Grammar, Reading, decode, json_object, last_mention
+from autoresearch.metrics.lines import LineParser, Reading, decode, json_object, last_mention
 from autoresearch.metrics.numbers import read_match
 from autoresearch.metrics.values import MetricValues
 
 _BREAKS = bytes.maketrans(b"\r\b", b"\n\n")  # a redrawn line is a new line
 _LONGEST_LINE = 1 << 17
-# Every line is read, up to this many bytes at once and this many more each second. A flood beyond that is
-# skimmed for the names that the task asks for, and only its end is read in full.
+# Every line is read, up to this many bytes at once and this many more each second. Output beyond that rate is
+# searched for the names that the task asks for, and only its end is read in full.
 _BURST, _RATE, _END = 1 << 18, 1 << 15, 1 << 13
-# Two pipes keep no order between them. A progress bar is taken to be this many seconds older than it seems,
-# so that it loses to a result printed as it closes.
+# The order between stdout and stderr is not known. So a progress bar is dated this many seconds earlier,
+# and its last update cannot replace a result that is printed at the same moment.
 _BAR_LAG = 1.0
 
 
@@ -25,7 +25,7 @@ _BAR_LAG = 1.0
 class _Stream:
     partial: bytes = b""  # a line that has not ended
     partial_at: float = 0.0
-    backlog: bytes = b""  # the end of a flood, in whole lines
+    backlog: bytes = b""  # the last whole lines of output that came too fast, still to be read in full
     backlog_at: float = 0.0
     open_keys: list[str] = field(default_factory=list)  # of a dict that is printed over several lines
 
@@ -37,7 +37,7 @@ class MetricReader:
         self.values = MetricValues(task)
         self._metric = task.metric
         self._pattern = re.compile(task.metric_pattern, re.MULTILINE) if task.metric_pattern else None
-        self._grammar = Grammar(self.values.wanted)
+        self._parser = LineParser(self.values.wanted)
         self._streams: defaultdict[str, _Stream] = defaultdict(_Stream)
         self._busy_until = 0.0  # when all that was read in full would be done, at the steady rate
 
@@ -46,7 +46,7 @@ class MetricReader:
         is_bar = source == "stderr" and data.startswith(b"\r")
         at = max(stream.partial_at, seconds - _BAR_LAG * is_bar)
         data = data.translate(_BREAKS)
-        if stream.partial and data.startswith(b"\n"):  # a line is as old as its text
+        if stream.partial and data.startswith(b"\n"):  # date the line by when its text came, not its line break
             self._take(stream, stream.partial + b"\n", stream.partial_at)
             stream.partial = b""
         lines, end, partial = (stream.partial + data).rpartition(b"\n")
@@ -81,12 +81,12 @@ class MetricReader:
     def _read_line(self, line: str, open_keys: list[str], at: float) -> None:
         if self._pattern:
             name, matches = self._metric, self._pattern.finditer(line)
-            self.values.add((each for each in self._grammar.read(line, open_keys) if not each.answers(name)), at)
+            self.values.add((each for each in self._parser.read(line, open_keys) if not each.is_named(name)), at)
             self.values.add((Reading(name, name, read_match(match, name)) for match in matches), at)
         elif (data := json_object(line)) is not None:
             self.values.add_object(data, at)
         else:
-            self.values.add(self._grammar.read(line, open_keys), at)
+            self.values.add(self._parser.read(line, open_keys), at)
 
     def _skim(self, lines: bytes) -> list[str]:
         """The last line with a value for each name that the task asks for, in their order."""
@@ -101,21 +101,21 @@ class MetricReader:
         return [text[start:end] for start, end in sorted(spans)]
 
     def _last_lines(self, text: str, name: str) -> Iterator[tuple[int, int]]:
-        """The last that seems to give the name a value, and the last that gives one to that very name."""
-        lower = text.replace("\u0130", "i").lower()  # the one letter that would grow, and shift the places
+        """The last line that seems to give the name a value, and the last that does so with no qualifier before it."""
+        lower = text.replace("\u0130", "i").lower()  # the only letter whose lower case is longer
         if not (found := last_mention(name, qualified=True).match(lower)):
             return
         yield _near(text, found.end())
         start = len(text)
         while found := last_mention(name, qualified=False).match(lower, 0, start):
             start, end = _near(text, found.end())
-            if any(each.name.lower() == name for each in self._grammar.read(text[start:end], [])):
+            if any(each.name.lower() == name for each in self._parser.read(text[start:end], [])):
                 yield start, end
                 return
 
 
 def _unfinished(line: bytes) -> bytes:
-    """The end of an endless line, to read again with what follows. It starts where it cannot cut a name short."""
+    """The end of an overlong line, to read again with what follows. It starts where it cannot cut a name short."""
     start, end = len(line) - 1024, len(line) - 512
     return line[max(start, line.rfind(b":", start, end), line.rfind(b"=", start, end)) :]
 
@@ -125,7 +125,7 @@ def _around(text: str, place: int) -> tuple[int, int]:
 
 
 def _near(text: str, place: int) -> tuple[int, int]:
-    """The line at this place, or a little of it if it is endless."""
+    """The line at this place, or only the part near it if the line is overlong."""
     start, end = _around(text, place)
     return (start, end) if end - start < _LONGEST_LINE else (max(start, place - 128), min(end, place + 128))
 

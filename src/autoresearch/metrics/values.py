@@ -11,9 +11,9 @@ from autoresearch.metrics.lines import Reading, read_object
 from autoresearch.metrics.numbers import Unreadable
 
 _MOST_POINTS = 64
-_PATIENCE = 3  # points in a row: a mixed-precision overflow or two is survivable
+_DIVERGED_AFTER = 3  # non-finite points in a row; mixed-precision training survives one or two
 COST = "cost_usd"
-_LARGEST = 1e100  # beyond it a number stands for infinity, as the largest float often does, and cannot be squared
+_LARGEST = 1e100  # a larger number counts as infinite: scripts use one for failure, and its square may overflow
 _MOST_NAMES = 40
 _LONGEST_NAME = 100
 _PLAIN_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?%?")
@@ -43,7 +43,7 @@ class CurveBuffer:
 
     @property
     def diverged(self) -> bool:
-        return self._bad_streak >= _PATIENCE
+        return self._bad_streak >= _DIVERGED_AFTER
 
     def curve(self, name: str) -> Curve | None:
         """Evenly thinned, with its first and last points."""
@@ -64,7 +64,7 @@ class _Entry(NamedTuple):
 
 
 class MetricValues:
-    """Names match whole, in any letter case. `test acc` also answers for `acc`, where nothing else could."""
+    """Names match whole, in any letter case. `acc` also finds `test acc`, if that is the only candidate."""
 
     def __init__(self, task: Task) -> None:
         self._task = task
@@ -73,11 +73,11 @@ class MetricValues:
         self._bounds = [Bound.parse(text) for text in task.require]
         self.wanted = {self._metric, self._curve, COST, *(bound.metric.lower() for bound in self._bounds)}
         self._entries: dict[str, _Entry] = {}
-        self._traces: dict[str, CurveBuffer] = {}
+        self._curves: dict[str, CurveBuffer] = {}
         self._error = ""  # from the `error` key of a JSON result
 
     def add(self, readings: Iterable[Reading], at: float) -> None:
-        """`at` is in seconds. A reading from before the one that is held under its name is out of date."""
+        """`at` is in seconds. A reading older than the one stored under its name is ignored."""
         for reading in readings:
             key, bare, value = reading.name.lower(), reading.bare.lower(), reading.value
             if isinstance(value, float) and abs(value) > _LARGEST:
@@ -90,7 +90,7 @@ class MetricValues:
             if self._metric in (key, bare):
                 self._error = ""
             if self._curve in (key, bare) and isinstance(value, float):
-                self._traces.setdefault(key, CurveBuffer()).add(at, value)
+                self._curves.setdefault(key, CurveBuffer()).add(at, value)
 
     def add_object(self, data: Mapping[str, Any], at: float) -> None:
         readings = list(read_object(data))
@@ -99,16 +99,16 @@ class MetricValues:
         # A number there is an error rate, except in OpenEvolve's results, which have no other use for the key.
         is_rate = _PLAIN_NUMBER.fullmatch(str(error)) is not None
         failed = self._metric == "combined_score" if is_rate else bool(error)
-        is_result = any(each.answers(self._metric) for each in readings)
+        is_result = any(each.is_named(self._metric) for each in readings)
         if failed and self._metric != "error" and (is_result or not self._keys(self._metric)):
             self._error = ascii(error)[:500]
 
     def absorb(self, file: "MetricValues") -> None:
-        """Take the metric from a file alone. Other names may come from either, and a printed curve has truer times."""
+        """Take the metric from a file alone. Other names may come from either, and a printed curve has real times."""
         printed = {key: self._entries[key] for key in self._entries.keys() - self._keys(self._metric)}
         self._entries, self._error = dict(sorted(printed.items())) | file._entries, file._error
         if file.trace.count > self.trace.count:
-            self._traces = file._traces
+            self._curves = file._curves
 
     def result(self) -> float:
         """The task's metric."""
@@ -156,7 +156,7 @@ class MetricValues:
     @property
     def trace(self) -> CurveBuffer:
         keys = self._keys(self._curve)
-        return self._traces.get(keys[0], CurveBuffer()) if keys else CurveBuffer()
+        return self._curves.get(keys[0], CurveBuffer()) if keys else CurveBuffer()
 
     @property
     def curve(self) -> Curve | None:

@@ -32,7 +32,7 @@ def default(key: str, folder: Path, settings: Mapping[str, Any]) -> str | None:
 
 
 def goal(metric: str) -> str | None:
-    """The direction that the last telling word of a name implies: `error_score` is a score."""
+    """The direction implied by the last known word of a name: `error_score` is a score."""
     words = re.findall(r"[^\W_]+", metric.lower())
     if "per" in words:  # tokens_per_ms or ms_per_token: what comes first decides
         return goal(" ".join(words[: words.index("per")])) or "maximize"

@@ -1,4 +1,4 @@
-"""A config in the making, and its text."""
+"""The config that `init` builds, and the reading and writing of files that it needs."""
 
 import os
 from collections.abc import Mapping

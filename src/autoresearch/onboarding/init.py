@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from autoresearch.config.settings import CONFIG, resolve
+from autoresearch.config.settings import CONFIG, FLAGS, resolve
 from autoresearch.errors import UsageError
 from autoresearch.onboarding import defaults, karpathy, openevolve, pi
 from autoresearch.onboarding.draft import Draft, refuse_to_replace, write_new
@@ -12,11 +12,11 @@ from autoresearch.onboarding.draft import Draft, refuse_to_replace, write_new
 Ask = Callable[[str, str | None], str]
 
 _LAYOUTS = (pi.recognize, openevolve.recognize, karpathy.recognize)
-_REQUIRED = {  # each key's flag and question
-    "run": ("--command", "Which command runs one experiment?"),
-    "edit": ("--edit", "Which files may an agent change (patterns, with commas between)?"),
-    "metric": ("--metric", "Which metric does the command print?"),
-    "goal": ("--goal", "Maximize or minimize it?"),
+_QUESTIONS = {  # for the keys that every task needs
+    "run": "Which command runs one experiment?",
+    "edit": "Which files may an agent change (patterns, with commas between)?",
+    "metric": "Which metric does the command print?",
+    "goal": "Maximize or minimize it?",
 }
 
 
@@ -28,16 +28,16 @@ def init_project(folder: Path, given: Mapping[str, Any], ask: Ask | None) -> lis
     draft = next(filter(None, (recognize(folder) for recognize in _LAYOUTS)), Draft())
     if "metric" in given and (goal := defaults.goal(given["metric"])) and "task.goal" in draft.settings:
         draft.settings["task.goal"] = goal  # the layout's goal was for another metric
-    draft.settings |= {f"task.{key}": _understood(key, value) for key, value in given.items()}
+    draft.settings |= {f"task.{key}": _parse_answer(key, value) for key, value in given.items()}
 
-    missing = [key for key in _REQUIRED if f"task.{key}" not in draft.settings]
+    missing = [key for key in _QUESTIONS if f"task.{key}" not in draft.settings]
     if ask:
         for key in missing:
-            answer = ask(_REQUIRED[key][1], defaults.default(key, folder, draft.settings))
-            draft.settings[f"task.{key}"] = _understood(key, answer)
+            answer = ask(_QUESTIONS[key], defaults.default(key, folder, draft.settings))
+            draft.settings[f"task.{key}"] = _parse_answer(key, answer)
     elif missing:
         raise UsageError(
-            f"With no terminal to ask on, pass {', '.join(_REQUIRED[key][0] for key in missing)}. For example: "
+            f"With no terminal to ask on, pass {', '.join(FLAGS[f'task.{key}'] for key in missing)}. For example: "
             'autoresearch init --command "python train.py" --edit train.py --metric val_loss --goal minimize'
         )
 
@@ -45,7 +45,7 @@ def init_project(folder: Path, given: Mapping[str, Any], ask: Ask | None) -> lis
     return write_new(folder, {name: text.encode() for name, text in {CONFIG: draft.toml(), **draft.files}.items()})
 
 
-def _understood(key: str, answer: str | list[str]) -> str | list[str]:
+def _parse_answer(key: str, answer: str | list[str]) -> str | list[str]:
     if isinstance(answer, list):
         return answer
     if key == "edit":

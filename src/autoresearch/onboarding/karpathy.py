@@ -7,7 +7,7 @@ from autoresearch.onboarding import defaults
 from autoresearch.onboarding.draft import Draft, read
 
 _BUDGET = 300  # seconds of training, by the script's own clock
-_ALLOWANCE = 300  # for what that clock leaves out: starting, compiling and validating
+_OVERHEAD = 300  # for what that clock leaves out: starting, compiling and validating
 
 
 def recognize(folder: Path) -> Draft | None:
@@ -22,7 +22,7 @@ def recognize(folder: Path) -> Draft | None:
         "task.edit": ["train.py"],
         "task.setup": f"{python} prepare.py",
         "task.budget": f"{budget}s",
-        "task.timeout": f"{budget + _ALLOWANCE}s",
+        "task.timeout": f"{budget + _OVERHEAD}s",
     }
     if metric := _metric(train):
         settings["task.metric"] = metric

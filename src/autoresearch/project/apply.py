@@ -16,7 +16,7 @@ from autoresearch.project.merge import distance
 from autoresearch.project.paths import edit_matcher, listed, parents, printable
 from autoresearch.project.trees import Conflict, Trees, merge_files
 
-_APPLIED = "applied"  # a file in the store: the last result applied, and the tree that it became in the folder
+_APPLIED = "applied"  # a file in the store: the last result applied, and the merged tree that was written
 
 
 def apply_to_folder(project: Path, trees: Trees, base: str, result: str) -> list[str]:
@@ -31,7 +31,7 @@ def apply_to_folder(project: Path, trees: Trees, base: str, result: str) -> list
         for path in paths:
             origin = _origin(mine[path], *(trees.file(tree, path) for tree in (base, applied, written)))
             try:
-                merged[path] = merge_files(path, origin, mine[path], trees.file(result, path))
+                merged[path] = merge_files(origin, mine[path], trees.file(result, path))
             except Conflict:
                 conflicts.append(path)
         if conflicts:
@@ -40,7 +40,7 @@ def apply_to_folder(project: Path, trees: Trees, base: str, result: str) -> list
                 "Use `apply --reset` to take the run's version and keep a copy of yours, or `apply --branch NAME`."
             )
         plan = {path: file for path, file in merged.items() if file != mine[path]}
-        _check_room(project, plan)
+        _check_not_blocked(project, plan)
         written = trees.update(result, merged, merged.__getitem__)
         _write_all(project, plan)
         _note_applied(trees, result, written)
@@ -55,7 +55,7 @@ def reset_folder(
         path: new and trees.load(new) for path, _, new in trees.changes(current, result) if edit_matcher(edit)(path)
     }
     with writing(project):
-        _check_room(project, plan)
+        _check_not_blocked(project, plan)
         for path in plan:
             if _users_file(project, path):
                 (backup / path).parent.mkdir(parents=True, exist_ok=True)
@@ -83,13 +83,13 @@ def _origin(mine: File | None, base: File | None, applied: File | None, written:
 
 
 def _users_file(project: Path, path: str) -> File | None:
-    """The whole file; None if the way to it is through a link."""
+    """The whole file; None if one of its parent folders is a link or is missing."""
     reachable = all(is_folder(project / parent) for parent in parents(path))
     return read_file(project / path, sys.maxsize) if reachable else None
 
 
-def _check_room(project: Path, plan: Mapping[str, File | None]) -> None:
-    """Refuse where something of the user's stands at a new file's place, or at the place of a folder that it needs."""
+def _check_not_blocked(project: Path, plan: Mapping[str, File | None]) -> None:
+    """Refuse if a file of the user's is at the path of a new file, or of a folder that a new file needs."""
     for path in filter(plan.get, plan):
         place = project / path
         others = [parent for parent in parents(path) if not is_folder(project / parent)]
@@ -100,7 +100,7 @@ def _check_room(project: Path, plan: Mapping[str, File | None]) -> None:
 
 
 def _write_all(project: Path, plan: Mapping[str, File | None]) -> None:
-    """All or nothing. Whatever needs disk space happens first, out of the way; then each step is a rename."""
+    """Write all files or none. They are first written to a temporary folder, and then renamed into place."""
     if not plan:
         return
     with tempfile.TemporaryDirectory(prefix=".autoresearch-apply-", dir=project) as folder, ExitStack() as undo:
@@ -131,17 +131,17 @@ def _stage(file: File, draft: Path, place: Path) -> None:
     if os.path.lexists(place) and not is_folder(place):
         shutil.copy2(place, draft.with_suffix(".saved"), follow_symlinks=False)
     if file.mode != LINK and place.is_file() and not place.is_symlink():
-        _keep_access(draft, place.stat(), executable=file.mode == EXECUTABLE)
+        _copy_permissions(draft, place.stat(), executable=file.mode == EXECUTABLE)
     if file.mode != LINK:
         with draft.open("rb") as handle:
             os.fsync(handle.fileno())
 
 
-def _keep_access(draft: Path, was: os.stat_result, *, executable: bool) -> None:
+def _copy_permissions(draft: Path, was: os.stat_result, *, executable: bool) -> None:
     mode = stat.S_IMODE(was.st_mode)
     if executable != bool(mode & stat.S_IXUSR):
         mode = mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
-    with suppress(PermissionError):  # only root may give a file away
+    with suppress(PermissionError):  # only root may change a file's owner
         os.chown(draft, was.st_uid, was.st_gid)
     draft.chmod(mode)
 

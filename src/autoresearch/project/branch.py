@@ -31,27 +31,27 @@ def apply_to_branch(project: Path, trees: Trees, base: str, result: str, branch:
         raise UsageError(f"{listed(nested)} is in a submodule or a nested repository. Use `apply` without --branch.")
 
     with tempfile.TemporaryDirectory() as folder:
-        draft = _Draft(project, Path(folder, "index"))
+        builder = _CommitBuilder(project, Path(folder, "index"))
         dirty = split_paths(git(project, "diff-index", "--name-only", "--relative", "-z", "HEAD"))
-        for path in {*dirty, *(change.path for change in changes if change.old and not draft.file(change.path))}:
+        for path in {*dirty, *(change.path for change in changes if change.old and not builder.file(change.path))}:
             if file := trees.file(base, path):
-                if not draft.was_committed(path, cleaned := draft.clean(path, file)):
-                    draft.put(path, cleaned)
+                if not builder.was_committed(path, cleaned := builder.clean(path, file)):
+                    builder.put(path, cleaned)
             elif not os.path.lexists(project / path):  # deleted, and not just left out of the snapshot
-                draft.put(path, None)
-        draft.commit(_UNCOMMITTED)
+                builder.put(path, None)
+        builder.commit(_UNCOMMITTED)
 
         for path, old, new in sorted(changes, key=lambda change: change.new is not None):
-            before, after = (entry and draft.clean(path, trees.load(entry)) for entry in (old, new))
+            before, after = (entry and builder.clean(path, trees.load(entry)) for entry in (old, new))
             try:
-                draft.put(path, merge_files(path, before, draft.file(path), after))
+                builder.put(path, merge_files(before, builder.file(path), after))
             except Conflict:
                 raise UsageError(
                     f"Your later commits and the run changed the same lines of {printable(path)}, so no branch was "
                     "made. Check out the commit that the run started from, and try again."
                 ) from None
-        draft.commit(message)
-    git(project, "update-ref", f"refs/heads/{branch}", draft.head, "")
+        builder.commit(message)
+    git(project, "update-ref", f"refs/heads/{branch}", builder.head, "")
 
 
 def _succeeds(project: Path, *arguments: str) -> bool:
@@ -62,7 +62,7 @@ def _succeeds(project: Path, *arguments: str) -> bool:
     return True
 
 
-class _Draft:
+class _CommitBuilder:
     """Commits on top of HEAD, built in an index of our own. Paths are relative to the project."""
 
     def __init__(self, project: Path, index: Path) -> None:
@@ -90,7 +90,7 @@ class _Draft:
         return File(file.mode, git(self._project, "cat-file", "blob", blob))
 
     def was_committed(self, path: str, file: File) -> bool:
-        """Whether HEAD has moved on from this very version, which is then no uncommitted work."""
+        """Whether this version is in an earlier commit. If so, it is not uncommitted work."""
         current = self.file(path)
         if not current or current.data == file.data:
             return False

@@ -36,7 +36,7 @@ def read_file(path: Path, limit: int = MAX_FILE_BYTES + 1) -> File | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     if stat.S_ISLNK(found.st_mode):
-        return File(LINK, os.readlink(bytes(path)))  # noqa: PTH115 (a Path would tidy the target)
+        return File(LINK, os.readlink(bytes(path)))  # noqa: PTH115 (a Path would normalize the target)
     if not stat.S_ISREG(found.st_mode):
         return None
     with path.open("rb") as file:
@@ -61,21 +61,21 @@ def points_to_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def real(path: Path) -> Path:
-    """Like `resolve`, which raises for a link that loops."""
+    """Like `Path.resolve`, but it does not raise for a link that loops."""
     return Path(os.path.realpath(path))
 
 
 def is_environment(folder: Path) -> bool:
     """Whether a folder holds installed packages, which work only where they were installed."""
-    marks = ("pyvenv.cfg", "conda-meta")
+    markers = ("pyvenv.cfg", "conda-meta")
     return folder.name in ("node_modules", ".venv", ".pixi", ".tox", ".nox") or any(
-        os.path.lexists(folder / mark) for mark in marks
+        os.path.lexists(folder / name) for name in markers
     )
 
 
 @contextmanager
 def writing(place: Path) -> Iterator[None]:
-    """A full or failing disk is the machine's fault."""
+    """Turns an error from a full or failing disk into a `Fault`."""
     try:
         yield
     except OSError as error:

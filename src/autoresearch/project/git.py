@@ -21,14 +21,14 @@ _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "G
 
 
 @dataclass(frozen=True)
-class Ignores:
-    """The rules in force in one folder: each file's folder and patterns, the one that wins first."""
+class IgnoreRules:
+    """The ignore rules that apply in one folder: each ignore file's folder and patterns, highest priority first."""
 
     rules: tuple[tuple[str, GitIgnoreSpec], ...] = ()
 
     @classmethod
     def above(cls, project: Path) -> Self:
-        """The rules that a repository's outer folders bring. One that ignores the whole project has no say in it."""
+        """The rules from the repository's folders above the project; none if they ignore the project itself."""
         ignores = cls()
         top = next((folder for folder in (project, *project.parents) if os.path.lexists(folder / ".git")), project)
         for folder in reversed(project.parents[: len(project.parts) - len(top.parts)]):
@@ -39,7 +39,7 @@ class Ignores:
 
     def inside(self, folder: Path) -> Self:
         rules = self.rules
-        if os.path.lexists(folder / ".git"):  # a repository starts afresh
+        if os.path.lexists(folder / ".git"):  # outer rules do not apply inside another repository
             rules = _read(folder, ".git/info/exclude")
         return type(self)(_read(folder, ".gitignore") + rules)
 

@@ -1,4 +1,4 @@
-"""From `task.hidden` to the paths that it means."""
+"""Finds what edited code must not read: the paths that `task.hidden` matches, and secrets."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -19,23 +19,23 @@ def find_hidden(project: Path, hidden: Sequence[str]) -> list[str]:
     places: list[Path] = []
     patterns: list[str] = []
     for entry in hidden:
-        is_place = entry.startswith(("/", "~/", "../"))
-        if is_place:
+        is_path = entry.startswith(("/", "~/", "../"))
+        if is_path:
             found = _expand(project / Path(entry).expanduser())
             if entry.startswith("../") and not any(map(os.path.lexists, found)):
-                raise _typo(entry)
+                raise _no_match(entry)
             places += found
         # "/labels" is an absolute path, and also a pattern anchored at the project.
-        if not is_place or (entry.startswith("/") and os.path.lexists(project / stem(entry))):
+        if not is_path or (entry.startswith("/") and os.path.lexists(project / stem(entry))):
             patterns.append(entry)
 
     matches = list(_search(project, patterns))
     for pattern in patterns:
-        if not pattern.startswith(("!", "/")) and not _is_met(project, pattern, matches):
-            raise _typo(pattern)
+        if not pattern.startswith(("!", "/")) and not _matches_anything(project, pattern, matches):
+            raise _no_match(pattern)
     places += [project / path for path in matches]
 
-    paths = {_from(project, place) for place in places} | {_from(project, real(place)) for place in places}
+    paths = {_entry_for(project, each) for place in places for each in (place, real(place))}
     if outer := [path for path in paths if project.is_relative_to(project / path)]:
         raise UsageError(f"task.hidden covers {project / outer[0]}, which holds the whole project. Name less.")
     return sorted(path for path in paths if not within(path.rpartition("/")[0], paths))
@@ -47,15 +47,15 @@ def _expand(place: Path) -> list[Path]:
     return list(Path("/").glob(str(place)[1:])) if has_wildcard and not place.exists() else [place]
 
 
-def _from(project: Path, place: Path) -> str:
+def _entry_for(project: Path, place: Path) -> str:
     return str(place.relative_to(project) if place.is_relative_to(project) else place)
 
 
 def _search(project: Path, patterns: Sequence[str]) -> Iterator[str]:
     """The outermost matches, inputs included. It reads names only, in the folders where a pattern could match."""
     matches = matcher(patterns)
-    routes = [f"{stem(pattern)}/" for pattern in patterns if "/" in pattern.rstrip("/") and stem(pattern)]
-    anywhere = len(routes) < len(patterns)
+    anchors = [f"{stem(pattern)}/" for pattern in patterns if "/" in pattern.rstrip("/") and stem(pattern)]
+    anywhere = len(anchors) < len(patterns)
     prefixes, followed = [""] if patterns else [], {project}
     for prefix in prefixes:
         for entry in _scan(project / prefix):
@@ -66,13 +66,13 @@ def _search(project: Path, patterns: Sequence[str]) -> Iterator[str]:
             if matches(path):
                 yield path
             elif is_dir:
-                on_route = any(route.startswith(path) for route in routes)
-                in_reach = anywhere or path.startswith(tuple(routes))
-                if on_route or (in_reach and _is_new(Path(entry), project, followed)):
+                leads_to_anchor = any(anchor.startswith(path) for anchor in anchors)
+                in_reach = anywhere or path.startswith(tuple(anchors))
+                if leads_to_anchor or (in_reach and _should_enter(Path(entry), project, followed)):
                     prefixes.append(path)
 
 
-def _is_new(folder: Path, project: Path, followed: set[Path]) -> bool:
+def _should_enter(folder: Path, project: Path, followed: set[Path]) -> bool:
     """Whether a search should enter: not installed packages, and a linked folder only once."""
     if folder.is_symlink():
         target = real(folder)
@@ -82,12 +82,12 @@ def _is_new(folder: Path, project: Path, followed: set[Path]) -> bool:
     return not is_environment(folder)
 
 
-def _is_met(project: Path, pattern: str, matches: Sequence[str]) -> bool:
+def _matches_anything(project: Path, pattern: str, matches: Sequence[str]) -> bool:
     """Whether the pattern matches something, perhaps inside a folder that another pattern hides."""
     return any(map(matcher([pattern]), matches)) or any(_search(project, [pattern]))
 
 
-def _typo(pattern: str) -> UsageError:
+def _no_match(pattern: str) -> UsageError:
     return UsageError(
         f'task.hidden names "{pattern}", which matches nothing, so it would hide nothing. '
         "Correct it, or have task.setup create it."
@@ -95,7 +95,7 @@ def _typo(pattern: str) -> UsageError:
 
 
 def holds_secret(entry: os.DirEntry[str]) -> bool:
-    """By its name, or by the name of what it links to."""
+    """Judged by its name, by its target's name if it is a link, and for a key file by its content."""
     target = real(Path(entry)) if entry.is_symlink() else None
     if entry.name.endswith((".pem", ".key")) and os.access(entry, os.R_OK):  # certificates have these names too
         file = read_file(target or Path(entry), 20_000)

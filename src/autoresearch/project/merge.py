@@ -57,7 +57,7 @@ def _hunks(base: bytes, side: bytes) -> set[_Hunk]:
         # A unified diff counts from 1, but gives an empty range as the line before it.
         start = hunk.old_start - bool(hunk.old_lines)
         added = lines[hunk.new_start - 1 :][: hunk.new_lines]
-        if hunk.old_lines == hunk.new_lines:  # line for line, so the sides may agree on some of them
+        if hunk.old_lines == hunk.new_lines:  # split by line, since both sides may make some of these changes
             hunks |= {_Hunk(at, at + 1, (line,)) for at, line in enumerate(added, start)}
         else:
             hunks.add(_Hunk(start, start + hunk.old_lines, tuple(added)))
@@ -71,7 +71,7 @@ def _collide(first: _Hunk, second: _Hunk) -> bool:
 
 
 def _covering(first: _Hunk, second: _Hunk) -> _Hunk | None:
-    """The hunk that makes the other's change at one of its ends, and more besides."""
+    """The hunk that starts or ends with the whole of the other's change, if either does."""
     for inner, outer in ((first, second), (second, first)):
         count = len(inner.lines)
         at_start = inner.start == outer.start and inner.end <= outer.end and outer.lines[:count] == inner.lines

@@ -1,4 +1,4 @@
-"""Git's object database, used in process. No git config, hook or filter has a say in it."""
+"""Git's object database, used in process. No git config, hook or filter affects it."""
 
 import os
 import re
@@ -21,7 +21,7 @@ EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"  # the tree with nothing in i
 # Trees are read and written as bytes, since libgit2's builder refuses names that a disk allows.
 _ROW = re.compile(rb"(\d+ ([^\0]+)\0.{20})", re.DOTALL)
 _HEADER = struct.Struct("!BI")  # of an object in transit: its type and size
-_MANY = 200  # from here, one sync of the disk costs less than one for each object
+_MANY = 200  # for this many objects, one sync of the disk costs less than one for each object
 
 
 class Entry(NamedTuple):
@@ -75,7 +75,7 @@ class Objects:
         return self._read(id)[1]
 
     def write(self, kind: ObjectType, data: bytes) -> str:
-        """The object is on disk for good before its id is returned."""
+        """The object is synced to disk before its id is returned."""
         with writing(self._path):
             try:
                 return str((self._unsynced if self._batching else self._odb).write(kind, data))
@@ -84,7 +84,7 @@ class Objects:
 
     @contextmanager
     def batch(self, count: int) -> Iterator[None]:
-        """Write this many objects; they are on disk for good when the block ends."""
+        """Write this many objects; they are synced to disk when the block ends."""
         self._batching = count >= _MANY
         try:
             yield

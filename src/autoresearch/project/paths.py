@@ -35,7 +35,7 @@ def _anchor_dot(pattern: str) -> str:
 
 
 def edit_matcher(edit: Sequence[str]) -> Matcher:
-    """What an agent may change: `edit`, less what no pattern can open up."""
+    """What an agent may change: what `edit` matches, except our own files and git's."""
     matches = matcher(edit)
     return lambda path: matches(path) and not _is_ours(path)
 
@@ -93,7 +93,7 @@ is_source = _names(r"""
     .+\.(py|pyi|pyx|pxd|c|h|cc|cpp|cxx|hh|hpp|cu|cuh|s|S|f|f90|rs|go|zig|java|kt|scala|cs|swift|m|jl|r|R|rb|php|lua
         |js|jsx|mjs|ts|tsx|hs|ml|ex|sh|sql|cmake|mk) | Makefile | CMakeLists\.txt
 """)
-# Never part of a project, whatever git thinks.
+# Never part of a project, even if git tracks it.
 is_tool_metadata = _names(r"""
     \.git/? | \.(autoresearch|hg|svn|jj)/ | __pycache__/ | \.(pytest|mypy|ruff)_cache/
     | \.(ipynb_checkpoints|hypothesis)/ | .+\.py[co] | \.DS_Store | \..+\.sw[op]
@@ -108,7 +108,7 @@ is_output = _names(r"""
     | (results?|metrics|log)\.(json|jsonl|csv|tsv|txt)
     | (checkpoint|ckpt|best|last|latest|epoch|step)([\W_\d].*)?\.(pt|pth|pkl|npz|h5|keras|safetensors)
 """)
-# Whatever is in these is read, whatever its name.
+# Files in these folders are inputs, even if they are named like outputs.
 is_dataset = _names(r"(.+[_-])?(data|datasets?|inputs?)/")
 is_secret = _names(r"""
     \.env(\.(?!(example|sample|template|dist)$).+)? | .+\.env | \.(envrc|netrc|npmrc|pypirc|pgpass|git-credentials)

@@ -1,4 +1,4 @@
-"""Whether an edit may be evaluated, judged on the tree that it left, whatever the agent said."""
+"""Whether an edit may be evaluated, judged by the resulting tree and not by the agent's account of it."""
 
 import ast
 import os
@@ -65,17 +65,24 @@ def triviality(path: str, old: bytes, new: bytes) -> Triviality | None:
 
 
 def _directives(text: str) -> list[str]:
-    """Each with the code on its line, since one that moves to another line is a change."""
+    """The lines that hold a directive. They are kept whole, since moving a directive to other code is a change."""
     script_metadata = re.findall(r"^# /// \w+\s.*?^# ///", text, re.MULTILINE | re.DOTALL)
     return [*script_metadata, *filter(_DIRECTIVE.search, text.split("\n"))]
 
 
+def parse_python(source: str | bytes) -> ast.Module | None:
+    """None if it cannot be parsed: it may be broken, or written for a newer Python than ours."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about the user's code, such as a stray backslash
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
 def _python_triviality(old: bytes, new: bytes) -> Triviality | None:
     """Walks both syntax trees in step. A docstring is code: prompts and `--help` are made from them."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            before, after = ast.parse(old), ast.parse(new)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    before, after = parse_python(old), parse_python(new)
+    if not before or not after:
         return None
     found: Triviality = "comments"
     seeds: set[ast.expr | None] = set()
@@ -138,12 +145,12 @@ def review(trees: Trees, old: str, new: str, edit: Sequence[str]) -> tuple[Rejec
     if outside := [change.path for change in changes if not may_edit(change.path)]:
         return "out_of_scope", f"The edit changes {listed(outside)}, but only these may change: {', '.join(edit)}."
     for change in changes:
-        if breach := _breach(trees, change):
-            return "out_of_scope", f"{printable(change.path)} {breach}."
+        if violation := _violation(trees, change):
+            return "out_of_scope", f"{printable(change.path)} {violation}."
 
     kinds = set()
     for change in changes:
-        if not (kind := _triviality(trees, change)):
+        if not (kind := _change_triviality(trees, change)):
             return None
         kinds.add(kind)
     if "seed" in kinds:
@@ -151,7 +158,7 @@ def review(trees: Trees, old: str, new: str, edit: Sequence[str]) -> tuple[Rejec
     return "no_change", "Only comments or layout changed, so the program is the same."
 
 
-def _breach(trees: Trees, change: Change) -> str | None:
+def _violation(trees: Trees, change: Change) -> str | None:
     before, after = (trees.load(entry) if entry else None for entry in (change.old, change.new))
     if after and after.mode == LINK and leads_out(change.path, os.fsdecode(after.data)):
         return "is a link that leads out of the project"
@@ -162,7 +169,7 @@ def _breach(trees: Trees, change: Change) -> str | None:
     return None
 
 
-def _triviality(trees: Trees, change: Change) -> Triviality | None:
+def _change_triviality(trees: Trees, change: Change) -> Triviality | None:
     path, old, new = change
     if not (old and new) or old.mode != new.mode or old.mode == LINK:
         return None

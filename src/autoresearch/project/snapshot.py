@@ -9,21 +9,13 @@ from autoresearch.config.schema import Task
 from autoresearch.errors import UsageError
 from autoresearch.journal.folder import HOME
 from autoresearch.journal.records import Snapshot
+from autoresearch.project.edit_filter import EditFilter
 from autoresearch.project.files import LINK, File, read_file, real
 from autoresearch.project.hidden import find_hidden, secrets_in
 from autoresearch.project.objects import EMPTY
-from autoresearch.project.paths import (
-    edit_matcher,
-    leads_out,
-    listed,
-    parents,
-    printable,
-    stems,
-    within,
-)
-from autoresearch.project.survey import Found, survey
+from autoresearch.project.paths import edit_matcher, leads_out, listed, parents, printable, stems, within
+from autoresearch.project.survey import Inventory, survey
 from autoresearch.project.trees import Trees
-from autoresearch.project.workspace import Additions
 
 MAX_RULES = 1_000  # of each kind: every input, hidden path and secret is a rule for the sandbox
 
@@ -38,17 +30,17 @@ def _reading() -> Iterator[None]:
 
 @_reading()
 def take_snapshot(project: Path, task: Task, trees: Trees, shown: Sequence[str] = ()) -> Snapshot:
-    """`shown` is `sandbox.read`: a path of the project that it names shows through, even an output or a secret."""
+    """`shown` is `sandbox.read`: a path of the project that it names becomes an input, even an output or a secret."""
     project = project.resolve()
     hidden = find_hidden(project, task.hidden)
     found = survey(project, task, hidden)
     _check_edit(task, found, hidden)
     for name in shown:
-        _show(project, os.path.relpath(project / name, project), found, hidden)
+        _add_input(project, os.path.relpath(project / name, project), found, hidden)
     return Snapshot(
-        inputs=_rules("ignored or large", found.inputs),
-        hidden=_rules("hidden", hidden + found.hidden),
-        secrets=_rules("secret", found.secrets),
+        inputs=_checked_paths("ignored or large", found.inputs),
+        hidden=_checked_paths("hidden", hidden + found.hidden),
+        secrets=_checked_paths("secret", found.secrets),
         outputs=tuple(sorted(path for path in found.outputs if printable(path) == path)),
         tree=trees.update(EMPTY, found.files, lambda path: _read(project, path)),
     )
@@ -58,7 +50,7 @@ def take_snapshot(project: Path, task: Task, trees: Trees, shown: Sequence[str] 
 def folder_edit(project: Path, task: Task, trees: Trees, snapshot: Snapshot) -> str:
     """The tree of the user's folder now: the snapshot's files as they stand, and any new editable ones."""
     project = project.resolve()
-    may_edit, additions = edit_matcher(task.edit), Additions(snapshot, task.edit, task.cache)
+    may_edit, edit_filter = edit_matcher(task.edit), EditFilter(snapshot, task.edit, task.cache)
     settings = {path for path in ("autoresearch.toml", os.path.normpath(task.brief)) if not may_edit(path)}
     known = {path: entry for path, _, entry in trees.changes(EMPTY, snapshot.tree) if entry}
     folders = {parent for path in known for parent in parents(path)}
@@ -67,17 +59,18 @@ def folder_edit(project: Path, task: Task, trees: Trees, snapshot: Snapshot) -> 
     files: dict[str, File | None] = {}
     for path in known.keys() - settings:
         before, now = trees.load(known[path]), None if within(path, linked) else _read(project, path)
-        if now != before and not additions.is_byproduct(path, before):
+        if now != before and not edit_filter.is_byproduct(path, before):
             files[path] = now
     for path in survey(project, task, find_hidden(project, task.hidden)).files.keys() - known.keys():
-        in_reach = all(parent in folders or additions.may_hold(project, parent) for parent in parents(path))
-        if in_reach and additions.may_be(path) and additions.accepts(path, now := _read(project, path)):
+        in_reach = all(parent in folders or edit_filter.accepts_folder(project, parent) for parent in parents(path))
+        may_be_new = in_reach and edit_filter.accepts_name(path)
+        if may_be_new and edit_filter.accepts_content(path, now := _read(project, path)):
             files[path] = now
     return trees.update(snapshot.tree, files, files.__getitem__)
 
 
 def _read(project: Path, path: str) -> File | None:
-    """A file of the user's. A link that comes back into the project is made relative, so that it stays in a copy."""
+    """A file of the user's. A link that leads back into the project is made relative, so that it works in a copy."""
     place = project / path
     file = read_file(place)
     if file and file.mode == LINK and leads_out(path, os.fsdecode(file.data)):
@@ -87,7 +80,7 @@ def _read(project: Path, path: str) -> File | None:
     return file
 
 
-def _show(project: Path, path: str, found: Found, hidden: list[str]) -> None:
+def _add_input(project: Path, path: str, found: Inventory, hidden: list[str]) -> None:
     is_code = any(within(file, [path]) for file in found.files)
     if is_code or within(path, [".", "..", HOME, *hidden]) or not (project / path).exists():
         return
@@ -98,7 +91,7 @@ def _show(project: Path, path: str, found: Found, hidden: list[str]) -> None:
         found.secrets += secrets_in(project, path)
 
 
-def _check_edit(task: Task, found: Found, hidden: list[str]) -> None:
+def _check_edit(task: Task, found: Inventory, hidden: list[str]) -> None:
     if both := sorted(path for path in stems(task.edit) if within(path, hidden)):
         raise UsageError(f"{listed(both)} is in both task.edit and task.hidden. Take it out of one.")
     if not any(map(edit_matcher(task.edit), found.files)):
@@ -109,7 +102,7 @@ def _check_edit(task: Task, found: Found, hidden: list[str]) -> None:
         )
 
 
-def _rules(kind: str, paths: list[str]) -> tuple[str, ...]:
+def _checked_paths(kind: str, paths: list[str]) -> tuple[str, ...]:
     if len(paths) > MAX_RULES:
         raise UsageError(
             f"The project has {len(paths):,} separate {kind} paths ({listed(paths)}), and the limit is {MAX_RULES:,}. "

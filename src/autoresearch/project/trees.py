@@ -1,4 +1,4 @@
-"""The private store of code trees. A tree is named by its git id; work on two trees skips all that they share."""
+"""The private store of code trees. A tree is named by its git id; comparing two skips the folders they share."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ class Change(NamedTuple):
 
 
 class Conflict(Exception):
-    """Two sides changed the same lines of the file that is named."""
+    """Two sides changed the same lines of a file."""
 
 
 class Trees:
@@ -47,13 +47,8 @@ class Trees:
         entry = _leaf(self.entry(tree, path))
         return self.load(entry) if entry else None
 
-    def read(self, tree: str, path: str) -> bytes:
-        if not (file := self.file(tree, path)):
-            raise KeyError(path)
-        return file.data
-
     def editable(self, tree: str, edit: Sequence[str]) -> dict[str, str]:
-        """The editable text files, byte for byte. Found from the last answer, by what has changed since."""
+        """The editable text files, byte for byte. Only those that differ from the last call's tree are read."""
         may_edit = edit_matcher(edit)
         last, known = self._last_editable.get(tuple(edit), (EMPTY, {}))
         files = dict(known)
@@ -92,16 +87,10 @@ class Trees:
     def update(self, tree: str, paths: Collection[str], read: Callable[[str], File | None]) -> str:
         """The tree with each path set to what `read` gives, or removed for None. One file is in memory at a time."""
         with self._objects.batch(len(paths)):
-            return self._graft(tree, {path: self._store(read(path)) for path in paths})
+            return self._with_entries(tree, {path: self._store(read(path)) for path in paths})
 
     def merge(self, base: str, ours: str, theirs: str) -> str | None:
-        """Line-exact and three-way; None on a conflict."""
-        try:
-            return self.merge_or_raise(base, ours, theirs)
-        except Conflict:
-            return None
-
-    def merge_or_raise(self, base: str, ours: str, theirs: str) -> str:
+        """A three-way merge, line by line; None on a conflict."""
         if ours == base:
             return theirs
         mine = {change.path: change.new for change in self.changes(base, ours)}
@@ -110,17 +99,20 @@ class Trees:
         merged: dict[str, Entry | None] = {}
         for path, old, new in self.changes(base, theirs):
             if new and (path in my_folders or not my_files.isdisjoint(parents(path))):
-                raise Conflict(path)  # a file on one side, a folder on the other
+                return None  # a file on one side, a folder on the other
             if path not in mine:
                 merged[path] = new
             elif mine[path] != new:
-                merged[path] = self._store(merge_files(path, *(e and self.load(e) for e in (old, mine[path], new))))
-        return self._graft(ours, merged)
+                try:
+                    merged[path] = self._store(merge_files(*(e and self.load(e) for e in (old, mine[path], new))))
+                except Conflict:
+                    return None
+        return self._with_entries(ours, merged)
 
     def export(self, tree: str, without: str | None = None) -> bytes:
         """The tree's objects, for a store that already has the tree `without`."""
         ids = [entry.id for _, _, entry in self._differences(without or EMPTY, tree) if entry]
-        return self._objects.pack(dict.fromkeys([*ids, tree]))  # the root comes last: a store that has it has all
+        return self._objects.pack(dict.fromkeys([*ids, tree]))  # root last, so that having it implies having the rest
 
     def receive(self, pack: bytes) -> None:
         self._objects.unpack(pack)
@@ -135,7 +127,7 @@ class Trees:
             yield from self._differences(_folder(change.old), _folder(change.new), f"{change.path}/")
             yield change
 
-    def _graft(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
+    def _with_entries(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
         if not entries:
             return tree
         listing = self._objects.listing(tree)
@@ -148,7 +140,7 @@ class Trees:
             elif entry or _leaf(listing.get(name)):
                 here[name] = entry
         for name, inner in below.items():
-            if (folder := self._graft(_folder(listing.get(name)), inner)) != EMPTY:
+            if (folder := self._with_entries(_folder(listing.get(name)), inner)) != EMPTY:
                 here[name] = here.get(name) or Entry(FOLDER, folder)
             elif not _leaf(listing.get(name)):
                 here.setdefault(name, None)
@@ -167,13 +159,13 @@ class Trees:
             return None
 
 
-def merge_files(path: str, base: File | None, ours: File | None, theirs: File | None) -> File | None:
+def merge_files(base: File | None, ours: File | None, theirs: File | None) -> File | None:
     if base in (ours, theirs) or ours == theirs:
         return theirs if ours == base else ours
     if not (base and ours and theirs) or LINK in (base.mode, ours.mode, theirs.mode):
-        raise Conflict(path)
+        raise Conflict
     if (data := merge_lines(base.data, ours.data, theirs.data)) is None:
-        raise Conflict(path)
+        raise Conflict
     return File(theirs.mode if ours.mode == base.mode else ours.mode, data)
 
 

@@ -1,4 +1,4 @@
-"""A scratch copy of the project, moved from tree to tree by what differs."""
+"""A scratch copy of the project. To change its tree, only the files that differ are written."""
 
 import filecmp
 import os
@@ -9,63 +9,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from autoresearch.journal.records import Snapshot
-from autoresearch.project.files import LINK, File, create_file, is_environment, read_file, writing
+from autoresearch.project.edit_filter import EditFilter
+from autoresearch.project.files import LINK, File, create_file, read_file, writing
 from autoresearch.project.folders import is_folder, remove, walk
 from autoresearch.project.objects import EMPTY
-from autoresearch.project.paths import (
-    edit_matcher,
-    is_output,
-    is_product,
-    is_secret,
-    is_source,
-    is_tool_metadata,
-    leads_out,
-    matcher,
-    parents,
-    stem,
-    stems,
-    within,
-)
+from autoresearch.project.paths import leads_out, matcher, parents, stem, within
 from autoresearch.project.trees import Trees
 
 _SECOND = 1_000_000_000
 _LONG_AGO = 946_684_800 * _SECOND  # the year 2000
 _MAX_DEPTH = 40  # how far a new folder is searched, for an edit or for cached files
-
-
-class Additions:
-    def __init__(self, snapshot: Snapshot, edit: Sequence[str], cache: Sequence[str]) -> None:
-        self._may_edit = edit_matcher(edit)
-        self._is_cached = matcher(cache)
-        self._named = stems(edit)
-        self._routes = self._named.union(*map(parents, self._named))
-        self._taken = {*snapshot.inputs, *snapshot.hidden, *snapshot.secrets}
-        self._outputs = {path for path in snapshot.outputs if self._is_written(f"{path}/")} - self._routes
-
-    def is_free(self, path: str) -> bool:
-        """Whether the path belongs to no input, hidden path, secret, output or cache."""
-        return not (within(path, self._taken) or within(path, self._outputs) or self._is_cached(path))
-
-    def may_hold(self, root: Path, folder: str) -> bool:
-        """Whether a new folder is worth a look."""
-        unwanted = self._is_written(f"{folder}/") or is_environment(root / folder)
-        return self.is_free(folder) and (folder in self._routes or not unwanted)
-
-    def may_be(self, path: str) -> bool:
-        """Judges a new file by its name alone."""
-        return self._may_edit(path) and self.is_free(path) and (path in self._named or not self._is_written(path))
-
-    def accepts(self, path: str, file: File | None) -> bool:
-        """Then by its content: agents write text, and programs write checkpoints and binaries."""
-        return file is not None and (path in self._named or not file.is_binary)
-
-    def is_byproduct(self, path: str, before: File) -> bool:
-        """Whether a file of the tree is one that running the code rewrites, such as a log or a binary."""
-        in_output = is_output(path) or any(is_output(f"{parent}/") for parent in parents(path))
-        return before.is_compiled or (in_output and not is_source(path) and not self._may_edit(path))
-
-    def _is_written(self, path: str) -> bool:
-        return is_tool_metadata(path) or is_product(path) or is_output(path) or is_secret(path) or self._is_cached(path)
 
 
 class Workspace:
@@ -90,14 +43,14 @@ class Workspace:
             path: File(LINK, bytes(input_root / path)) for path in inputs if inputs.isdisjoint(parents(path))
         }
         cache_folders = [stem(each) for each in cache if each.removeprefix("./") == f"{stem(each)}/"]
-        self._blank = [
+        self._empty_folders = [
             path
             for path in (*snapshot.outputs, *cache_folders)
             if not within(path, inputs) and not path.startswith(("~", "../"))
         ]
         self._tree = EMPTY
-        self._stamps: dict[str, int | None] = dict.fromkeys(self._links)  # each file that belongs here, as last seen
-        self._recent: set[str] = set()  # stamped within the clock's tick, so a change might not show in the stamp
+        self._stamps: dict[str, int | None] = dict.fromkeys(self._links)  # of each expected file, when last seen
+        self._recent: set[str] = set()  # written so recently that another write might leave the same stamp
         self._dropped: set[str] = set()  # files of an earlier tree, and their folders: `cache` does not save these
         self._folders = self._needed_folders()
         self._captured: set[str] | None = None  # what `capture` found changed, if it found nothing else
@@ -108,7 +61,7 @@ class Workspace:
         `untouched` says that nothing has been here since `capture`, which may save looking at every file again.
         """
         captured, self._captured = self._captured if untouched else None, None
-        rewritten = self._aim_at(tree)
+        rewritten = self._set_tree(tree)
         with writing(self.folder):
             if not is_folder(self.folder):
                 remove(self.folder)
@@ -117,7 +70,7 @@ class Workspace:
                 self._compare() if captured is None or rewritten is None else (captured | rewritten, [], set())
             )
             for path in strays:
-                self._sweep(path)
+                self._remove_stray(path)
             self._dropped.clear()
             for path in sorted(missing_folders):
                 remove(self.folder / path)
@@ -131,23 +84,23 @@ class Workspace:
         """The tree now in the folder. New files outside `edit` are dropped; any other change is left for review."""
         if not is_folder(self.folder):
             return EMPTY
-        additions = Additions(self._snapshot, edit, self._cache)
+        edit_filter = EditFilter(self._snapshot, edit, self._cache)
         files: dict[str, File | None] = {}
         with writing(self.folder):
             changed, strays, missing_folders = self._compare()
             self._captured = None if strays or missing_folders else changed
             for path in changed - self._links.keys():
-                if not additions.is_byproduct(path, self._wanted(path)):
+                if not edit_filter.is_byproduct(path, self._expected(path)):
                     reachable = not within(path, missing_folders)
                     files[path] = self._read(path) if reachable else None
                     if reachable and is_folder(self.folder / path):
                         strays.append(path)
             for path in strays:
-                files |= self._new_files(path, additions)
+                files |= self._new_files(path, edit_filter)
         return self._trees.update(self._tree, files, files.__getitem__)
 
-    def _aim_at(self, tree: str) -> set[str] | None:
-        """The paths that differ in the new tree; None if any is added or removed."""
+    def _set_tree(self, tree: str) -> set[str] | None:
+        """Expect this tree from now on. Returns the paths that differ; None if any is added or removed."""
         changes = list(self._trees.changes(self._tree, tree))
         for path, _, new in changes:
             self._recent.discard(path)
@@ -163,7 +116,7 @@ class Workspace:
         return None
 
     def _needed_folders(self) -> set[str]:
-        innermost = {path.rpartition("/")[0] for path in self._stamps}.union(self._blank) - {""}
+        innermost = {path.rpartition("/")[0] for path in self._stamps}.union(self._empty_folders) - {""}
         folders = innermost.union(*map(parents, innermost))
         return {folder for folder in folders if not any(path in self._stamps for path in (folder, *parents(folder)))}
 
@@ -178,15 +131,15 @@ class Workspace:
                 missing.remove(path)
             else:
                 strays.append(path)
-        intact -= {path for path in self._recent & intact if not self._is_as_wanted(path)}
+        intact -= {path for path in self._recent & intact if not self._is_as_expected(path)}
         return stamps.keys() - intact, strays, missing
 
-    def _is_as_wanted(self, path: str) -> bool:
+    def _is_as_expected(self, path: str) -> bool:
         if path in self._copies:
             return filecmp.cmp(self._copies[path], self.folder / path, shallow=False)
-        return self._read(path) == self._wanted(path)
+        return self._read(path) == self._expected(path)
 
-    def _wanted(self, path: str) -> File:
+    def _expected(self, path: str) -> File:
         return self._trees.file(self._tree, path) or self._links[path]
 
     def _read(self, path: str) -> File | None:
@@ -197,40 +150,40 @@ class Workspace:
             return read_file(self.folder / path)
 
     def _write(self, path: str) -> os.stat_result:
-        place, file = self.folder / path, self._wanted(path)
+        place, file = self.folder / path, self._expected(path)
         remove(place)
         if path in self._copies:
             return Path(shutil.copy2(self._copies[path], place)).lstat()
         create_file(place, file)
-        # The file system's own clock is coarse: by it, this file might be no newer than a binary built just before.
+        # The file system's clock is coarse, and could make this file look no newer than a binary built just before.
         # A binary that came with the project must look older than its sources, or no edit would ever be built.
         modified = _LONG_AGO if file.is_compiled else time.time_ns()
         os.utime(place, ns=(modified, modified), follow_symlinks=False)
         return place.lstat()
 
-    def _sweep(self, path: str) -> bool:
+    def _remove_stray(self, path: str) -> bool:
         """Remove a stray path, except for what is cached in it. True if anything is left."""
         place = self.folder / path
         if path not in self._dropped and self._is_cached(f"{path}/" if is_folder(place) else path):
             return True
         if self._cache and is_folder(place) and path.count("/") < _MAX_DEPTH:
-            kept = [self._sweep(f"{path}/{name}") for name in _names(place)]
+            kept = [self._remove_stray(f"{path}/{name}") for name in _names(place)]
             if any(kept):
                 return True
         remove(place)
         return False
 
-    def _new_files(self, path: str, additions: Additions) -> dict[str, File | None]:
+    def _new_files(self, path: str, edit_filter: EditFilter) -> dict[str, File | None]:
         place = self.folder / path
         files: dict[str, File | None] = {}
         if is_folder(place):
-            if path.count("/") < _MAX_DEPTH and additions.may_hold(self.folder, path):
+            if path.count("/") < _MAX_DEPTH and edit_filter.accepts_folder(self.folder, path):
                 for name in _names(place):
-                    files |= self._new_files(f"{path}/{name}", additions)
+                    files |= self._new_files(f"{path}/{name}", edit_filter)
         elif place.is_symlink() and leads_out(path, str(place.readlink())):
-            if additions.is_free(path):
-                files[path] = self._read(path)  # for review to refuse
-        elif additions.may_be(path) and additions.accepts(path, file := self._read(path)):
+            if edit_filter.is_unclaimed(path):
+                files[path] = self._read(path)  # kept, so that `review` can refuse it
+        elif edit_filter.accepts_name(path) and edit_filter.accepts_content(path, file := self._read(path)):
             files[path] = file
         return files
 

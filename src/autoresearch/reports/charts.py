@@ -1,4 +1,4 @@
-"""What the progress chart shows. The page and the SVG only draw it."""
+"""The data of the progress chart and of the training curves. The page and the SVG only draw it."""
 
 import math
 from bisect import bisect_left
@@ -16,8 +16,8 @@ from autoresearch.text import number, one_line, title
 NOISE_BAND = 2  # standard deviations either side
 _LOG_RATIO = 20  # a best that moves by this factor is drawn on a log scale
 _MOST_LABELS = 40
-_VAST = 1e100  # scripts report failure with the largest float, and a range must not overflow
-# These read on light and on dark. Green and red are left for outcomes.
+_HUGE = 1e100  # scripts report failure with the largest float, and a range must not overflow
+# These are legible on light and dark backgrounds. Green and red are left for outcomes.
 PALETTE = ("#3b82f6", "#e08600", "#a855f7", "#0aa5b5", "#e5539b", "#8a9a1b", "#b0714a", "#6d72e8")
 _OWN_COLOURS = {"baseline": "#8b939e", "control": "#8b939e", "final run": "#1f9d57"}
 _OVERLAID = 30
@@ -119,18 +119,18 @@ def colours(state: RunState) -> dict[str, str]:
 
 def fit_scale(bests: Sequence[float], values: Sequence[float], band: float = 0.0) -> Scale:
     """A range that holds the whole path of the best, and the other values unless they are far from it."""
-    bests, values = ([min(_VAST, max(-_VAST, value)) for value in each] for each in (bests, values))
-    log = min(bests) > 1 / _VAST and max(bests) > _LOG_RATIO * min(bests)
+    bests, values = ([min(_HUGE, max(-_HUGE, value)) for value in each] for each in (bests, values))
+    log = min(bests) > 1 / _HUGE and max(bests) > _LOG_RATIO * min(bests)
     if log:
-        bests, values, band = [*map(math.log, bests)], [math.log(value) for value in values if value > 1 / _VAST], 0.0
+        bests, values, band = [*map(math.log, bests)], [math.log(value) for value in values if value > 1 / _HUGE], 0.0
     low, high = min(bests) - band, max(bests) + band
     distances = [max(low - value, value - high, 0.0) for value in values]
-    # Where the best has barely moved, the ordinary miss sets the range; one miss alone may be the disaster.
+    # If the best has barely moved, the median distance from it sets the range. With few values that may be an outlier.
     ordinary = median(distances) if len(distances) > 2 else 0.0
     reach = max(0.5 * (high - low), 3 * ordinary) or 0.25 * abs(high) or 1.0
     near = [value for value, distance in zip(values, distances, strict=True) if distance <= reach]
     low, high = min([low, *near]), max([high, *near])
-    margin = 0.1 * (high - low) if not math.isclose(low, high, abs_tol=1 / _VAST) else max(0.05 * abs(high), 1e-9)
+    margin = 0.1 * (high - low) if not math.isclose(low, high, abs_tol=1 / _HUGE) else max(0.05 * abs(high), 1e-9)
     low, high = low - margin, high + margin
     return Scale(math.exp(low), math.exp(high), True) if log else Scale(low, high, False)
 

@@ -1,4 +1,4 @@
-"""`compare`, in each format."""
+"""`compare`: ranks runs, says whether they differ by more than noise, and renders that in each format."""
 
 import json
 import math
@@ -87,11 +87,11 @@ def rank(states: Sequence[RunState]) -> Comparison:
         basis = "test"
     groups = defaultdict(list)
     for place, state in enumerate(states):
-        groups[state.start.group or place, _aim(state)].append(state)
+        groups[state.start.group or place, _objective(state)].append(state)
     entries = [_entry(runs, basis) for runs in groups.values()]
-    aims = list(dict.fromkeys(map(_aim, states)))
-    if len(aims) > 1:
-        listed = "; ".join(f"{goal} {one_line(metric)}" for goal, metric in aims)
+    objectives = list(dict.fromkeys(map(_objective, states)))
+    if len(objectives) > 1:
+        listed = "; ".join(f"{goal} {one_line(metric)}" for goal, metric in objectives)
         refusal = f"These runs have different metrics or goals ({listed}), so they are not ranked."
         return Comparison(entries, False, basis, [], [refusal])
     sign = states[0].config.task.sign
@@ -101,7 +101,7 @@ def rank(states: Sequence[RunState]) -> Comparison:
     return Comparison(entries, True, basis, differences, _notes(states, entries, basis))
 
 
-def _aim(state: RunState) -> tuple[str, str]:
+def _objective(state: RunState) -> tuple[str, str]:
     return state.config.task.goal, state.config.task.metric.lower()
 
 
@@ -154,9 +154,10 @@ def compare(runs: Sequence[RunState | Path], format: Literal["md", "html", "json
             listed = "\n".join(f"- {escape(line)}" for line in findings)
             return document(["# Runs compared", listed, *map(table_markdown, tables)])
         case "html":
-            from autoresearch.reports.web.pages import fill_page
+            from autoresearch.reports.web.pages import render_page
 
-            return fill_page("compare.html", live=False, comparison=comparison, tables=tables, chart=_race(comparison))
+            chart = _chart(comparison)
+            return render_page("compare.html", live=False, comparison=comparison, tables=tables, chart=chart)
 
 
 def _load(runs: Sequence[RunState | Path]) -> list[RunState]:
@@ -201,7 +202,7 @@ def _run(state: RunState, basis: Basis) -> Row:
     baseline = state.baseline.value if state.baseline else None
     if final:
         baseline = final.baseline_test if basis == "test" else final.baseline
-    climbed = [each for each in state.iterations if each.start.source == "ladder"]
+    on_ladder = [each for each in state.iterations if each.start.source == "ladder"]
     return (
         state.name,
         state.status,
@@ -213,7 +214,7 @@ def _run(state: RunState, basis: Basis) -> Row:
         cost(state),
         spend(state.cost_usd / keeps, state.cost_unknown) if keeps else "",
         "" if isinstance(state, ImportedRun) else format_duration(state.seconds),
-        one_line(max(climbed, key=lambda each: each.start.step).label) if climbed else "",
+        one_line(max(on_ladder, key=lambda each: each.start.step).label) if on_ladder else "",
     )
 
 
@@ -237,7 +238,7 @@ def _summary(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _race(comparison: Comparison) -> dict[str, Any] | None:
+def _chart(comparison: Comparison) -> dict[str, Any] | None:
     """Each run's best so far, in its group's colour."""
     charts = [
         (entry.name, PALETTE[place % len(PALETTE)], chart)

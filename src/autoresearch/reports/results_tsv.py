@@ -1,4 +1,4 @@
-"""The results.tsv of karpathy/autoresearch and its forks, read as a run."""
+"""Reads and writes the results.tsv format of karpathy/autoresearch and its forks."""
 
 import csv
 import io
@@ -18,7 +18,7 @@ from autoresearch.text import one_line
 
 _STATUS = ("status", "outcome", "decision", "verdict")
 _DESCRIPTION = ("description", "desc", "notes", "note", "idea", "change", "summary", "comment")
-_BOOKKEEPING = re.compile(
+_NOT_A_METRIC = re.compile(
     r"|#|n|no|id|index|row|run|step|date|time_?stamp|branch|tag|name|seed|unnamed.*"
     r"|(git_)?(commit|hash|sha|iter|iteration|exp|experiment|trial|run)(_(id|hash|sha|num|no|number))?"
 )
@@ -52,7 +52,7 @@ def read_results(path: Path) -> ImportedRun:
     numeric = [
         place
         for place, key in enumerate(keys)
-        if place not in (status, words) and not _BOOKKEEPING.fullmatch(key)
+        if place not in (status, words) and not _NOT_A_METRIC.fullmatch(key)
         if any(_LIKE_A_NUMBER.fullmatch(cells[place]) for cells in scored)
     ]
     if not numeric:
@@ -193,7 +193,7 @@ def write_results(state: RunState) -> str:
     """As the format has it, the first row is the baseline, and every failure is a crash with a value of zero."""
     output = io.StringIO()
     writer = csv.writer(output, delimiter="\t", lineterminator="\n")
-    writer.writerow(["commit", _inert(state.config.task.metric), "memory_gb", "status", "description"])
+    writer.writerow(["commit", _escape_formula(state.config.task.metric), "memory_gb", "status", "description"])
     if state.baseline:
         result = state.baseline.result
         writer.writerow(["baseline", _decimal(state.baseline.value), _memory(result), "keep", "baseline"])
@@ -202,7 +202,7 @@ def write_results(state: RunState) -> str:
             status = "crash" if verdict.value is None else verdict.outcome
             words = describe(each) if status == verdict.outcome else f"{verdict.outcome}: {describe(each)}"
             tree = (each.tree or "")[:7] or "none"
-            writer.writerow([tree, _decimal(verdict.value), _memory(each.result), status, _inert(words)])
+            writer.writerow([tree, _decimal(verdict.value), _memory(each.result), status, _escape_formula(words)])
     return output.getvalue()
 
 
@@ -216,7 +216,7 @@ def _memory(result: Measurement | None) -> str:
     return f"{metrics.get('memory_gb', metrics.get('peak_vram_mb', 0.0) / 1024):.1f}"
 
 
-def _inert(text: str) -> str:
+def _escape_formula(text: str) -> str:
     """A spreadsheet would run a cell that begins like a formula."""
     text = one_line(text, 400)
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -178,7 +178,7 @@ def _listening(folder: RunFolder, config: Config, listeners: Sequence[Listener])
 
             everyone.append(MlflowLog(config.notify.mlflow))
         if config.notify.command:
-            from autoresearch.reports.exports.notify import Hook
+            from autoresearch.reports.exports.notify import NotifyCommand
 
-            everyone.append(stack.enter_context(closing(Hook(config.notify.command, folder))))
+            everyone.append(stack.enter_context(closing(NotifyCommand(config.notify.command, folder))))
         yield everyone

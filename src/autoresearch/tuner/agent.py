@@ -11,7 +11,7 @@ from autoresearch.agents.base import Reply, Request
 from autoresearch.journal.records import FINAL_PURPOSES
 from autoresearch.journal.state import RunState
 from autoresearch.project.trees import Trees
-from autoresearch.tuner.knobs import Layout, Point, find_knobs, marked_knobs, outline
+from autoresearch.tuner.knobs import Point, Template, find_knobs, marked_knobs, structure_hash
 
 
 class Tried(NamedTuple):
@@ -41,13 +41,13 @@ class TunerAgent:
 
 
 class Tuner:
-    """A proposal depends only on its arguments. What is held between calls saves reading old trees again."""
+    """A proposal depends only on its arguments. What it stores between calls is only a cache."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._outlines: dict[str, int] = {}
-        self._layout: Layout | None = None
-        self._points: dict[str, Point | None] = {}  # under that layout
+        self._hashes: dict[str, int] = {}
+        self._template: Template | None = None
+        self._points: dict[str, Point | None] = {}  # under that template
 
     def propose(
         self, files: Mapping[str, str], history: Sequence[Tried], rng: random.Random, partner: bool
@@ -57,37 +57,37 @@ class Tuner:
 
         with self._lock:
             # Scores of differently structured code say little about these knobs, and may say the opposite.
-            shape = outline(files)
-            alike = [tried for tried in history if self._outline(tried) == shape]
-            layout, best = _lay_out(files, alike, partner)
-            if not layout.knobs:
+            structure = structure_hash(files)
+            alike = [tried for tried in history if self._structure_hash(tried) == structure]
+            template, best = _find_template(files, alike, partner)
+            if not template.knobs:
                 return "There is nothing to tune. Mark a value with a comment such as `# tune: 1e-4..1e-1 log`.", files
-            if layout != self._layout:
-                self._layout, self._points = layout, {}
+            if template != self._template:
+                self._template, self._points = template, {}
             for tried in alike:
                 if tried.tree not in self._points:
-                    self._points[tried.tree] = layout.read(tried.files())
+                    self._points[tried.tree] = template.read(tried.files())
             scored = [(point, tried.score) for tried in alike if (point := self._points[tried.tree])]
 
-        point = next_point(layout.knobs, best, scored, rng, partner=partner)
+        point = next_point(template.knobs, best, scored, rng, partner=partner)
         if point is None:
             return "Every setting of the tunable values has been tried.", files
-        moves = (f"{layout.knobs[index].name} {best[index]} -> {point[index]}" for index in changes(best, point))
-        return ", ".join(moves), layout.write(point)
+        moves = (f"{template.knobs[index].name} {best[index]} -> {point[index]}" for index in changes(best, point))
+        return ", ".join(moves), template.write(point)
 
-    def _outline(self, tried: Tried) -> int:
-        if tried.tree not in self._outlines:
-            self._outlines[tried.tree] = outline(tried.files())
-        return self._outlines[tried.tree]
+    def _structure_hash(self, tried: Tried) -> int:
+        if tried.tree not in self._hashes:
+            self._hashes[tried.tree] = structure_hash(tried.files())
+        return self._hashes[tried.tree]
 
 
-def _lay_out(files: Mapping[str, str], alike: list[Tried], partner: bool) -> tuple[Layout, Point]:
-    """The knobs, and their values now. They come from the code's first version, so that guessed ranges stay put."""
+def _find_template(files: Mapping[str, str], alike: list[Tried], partner: bool) -> tuple[Template, Point]:
+    """The knobs, and their values now. They come from the first version, so that guessed ranges do not drift."""
     find = marked_knobs if partner else find_knobs
     if alike:
         first = alike[0].files()
-        layout = Layout.of(first, find(first))
-        if best := layout.read(files):
-            return layout, best
-    layout = Layout.of(files, find(files))
-    return layout, tuple(knob.text for knob in layout.knobs)
+        template = Template.of(first, find(first))
+        if best := template.read(files):
+            return template, best
+    template = Template.of(files, find(files))
+    return template, tuple(knob.text for knob in template.knobs)

@@ -1,11 +1,11 @@
-"""With no marks: the Python constants that look like hyperparameters, and a likely range for each."""
+"""For code with no tune comments: the Python constants that look like hyperparameters, and a likely range for each."""
 
 import ast
 import math
 import re
-import warnings
 from collections.abc import Iterator
 
+from autoresearch.project.scope import parse_python
 from autoresearch.tuner.ranges import NUMBER, POWER, Knob, Range, is_whole, number
 
 
@@ -46,17 +46,14 @@ def _spaced(name: str) -> str:
 
 
 def off_limits(name: str) -> bool:
-    """Seeds, budgets and evaluation sizes: turning them moves the number without making anything better."""
+    """Seeds, budgets and evaluation sizes: changing them moves the metric without making anything better."""
     words = _spaced(name)
     return bool(_ALWAYS_FIXED.search(words) or (_EVALUATION.search(words) and _AMOUNT.search(words)))
 
 
 def guess_knobs(path: str, text: str) -> list[Knob]:
     source = text.removeprefix("\ufeff")
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about the user's code, such as a stray backslash
-            module = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):  # it may be written for a newer Python than ours
+    if not (module := parse_python(source)):
         return []
     starts = [len(text) - len(source), *(match.end() for match in re.finditer(r"\r\n?|\n", text))]
 
@@ -76,7 +73,7 @@ def guess_knobs(path: str, text: str) -> list[Knob]:
 
 
 def _named_values(module: ast.Module) -> Iterator[tuple[str, ast.expr | None, bool]]:
-    """Each value that has a name, and whether it is declared as a setting, not just met inside the code."""
+    """Each value that has a name, and whether it is declared as a setting, not just used inside the code."""
     settings = [module, *(node for node in module.body if isinstance(node, ast.ClassDef | ast.If))]
     declared = {statement for scope in settings for statement in scope.body}
     for node in ast.walk(module):
@@ -101,7 +98,7 @@ def _likely_range(name: str, literal: str, declared: bool) -> Range | None:
         # Inside the code a size is too often a fact about the data, like `dim=1`.
         size = _SURE_SIZE.search(words) or (declared and (_SIZE.search(words) or _COEFFICIENT.search(words)))
         return _sizes(literal) if size and value > 0 else None
-    if declared and "frac" in words and value <= 1:  # before the next, for FINAL_LR_FRAC
+    if declared and "frac" in words and value <= 1:  # checked first, since FINAL_LR_FRAC is no learning rate
         return Range(0.0, 1.0)
     if _LEARNING_RATE.search(words) and not _MOMENTUM.search(words):
         return _around(value, 30)
@@ -125,6 +122,6 @@ def _around(value: float, factor: int) -> Range | None:
 def _sizes(literal: str) -> Range:
     value, power = number(literal), re.match(POWER, literal)
     low, high = max(1.0, float(math.ceil(value / 4))), value * 4
-    if power or (value >= 16 and math.log2(value).is_integer()):  # others often have to divide it
+    if power or (value >= 16 and math.log2(value).is_integer()):  # it often must stay divisible by other sizes
         return Range(low, high, True, "power", power[0] if power else "")
     return Range(low, high, True, "whole")

@@ -1,4 +1,4 @@
-"""The values that the tuner may change."""
+"""Finds the knobs, which are the values that the tuner may change, and writes other values in their place."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,21 +9,23 @@ from autoresearch.errors import UsageError
 from autoresearch.project.scope import respects_blocks
 from autoresearch.tuner.hyperparameters import guess_knobs, off_limits
 from autoresearch.tuner.ranges import Knob
-from autoresearch.tuner.tune_comments import Mistake, read_tune_comments
+from autoresearch.tuner.tune_comments import read_tune_comments
 
 Point = tuple[str, ...]  # a literal for each knob
 
 _NUMERALS = str.maketrans("", "", "0123456789._+-eE")
 
 
-def outline(files: Mapping[str, str]) -> int:
-    """A quick fingerprint that no turn of a knob changes. Code with another outline has another layout."""
+def structure_hash(files: Mapping[str, str]) -> int:
+    """A quick hash that ignores numbers and tune comments. Code with another hash differs in more than its knobs."""
     unmarked = {path: [line for line in text.splitlines() if "tune:" not in line] for path, text in files.items()}
     return hash(frozenset((path, "\n".join(lines).translate(_NUMERALS)) for path, lines in unmarked.items()))
 
 
 @dataclass(frozen=True)
-class Layout:
+class Template:
+    """The files, with a gap for each knob."""
+
     knobs: list[Knob]
     fixed: dict[str, list[str]]  # for each file, the text before, between and after its knobs
 
@@ -60,23 +62,22 @@ class Layout:
 
 
 def marked_knobs(files: Mapping[str, str]) -> list[Knob]:
-    """Skips a malformed mark: a model may have written it, and that must not stop a run."""
-    return [mark for mark in _marks(files) if isinstance(mark, Knob) and _may_turn(mark, files)]
+    """The values with a tune comment. A malformed one is skipped: a model may write one, which must not stop a run."""
+    return [each for each in _tune_comments(files) if isinstance(each, Knob) and _may_change(each, files)]
 
 
 def find_knobs(files: Mapping[str, str]) -> list[Knob]:
-    """The marked values or, where there is no mark, the guessed ones."""
-    marks = _marks(files)
-    for mark in marks:
-        if isinstance(mark, Mistake):
-            raise UsageError(f"{mark.path}:{mark.line}: {mark.problem}")
-    if marks:
+    """The values with a tune comment or, where there is none, the guessed ones."""
+    comments = _tune_comments(files)
+    if errors := [each for each in comments if isinstance(each, UsageError)]:
+        raise errors[0]
+    if comments:
         return marked_knobs(files)
     guesses = (knob for path in sorted(files) if path.endswith(".py") for knob in guess_knobs(path, files[path]))
-    return [knob for knob in guesses if _may_turn(knob, files)]
+    return [knob for knob in guesses if _may_change(knob, files)]
 
 
-def _may_turn(knob: Knob, files: Mapping[str, str]) -> bool:
+def _may_change(knob: Knob, files: Mapping[str, str]) -> bool:
     text = files[knob.path]
     frozen = "EVOLVE-BLOCK" in text and not respects_blocks(
         text.encode(), f"{text[: knob.start]}?{text[knob.end :]}".encode()
@@ -84,5 +85,5 @@ def _may_turn(knob: Knob, files: Mapping[str, str]) -> bool:
     return not frozen and not off_limits(knob.name)
 
 
-def _marks(files: Mapping[str, str]) -> list[Knob | Mistake]:
-    return [mark for path in sorted(files) for mark in read_tune_comments(path, files[path])]
+def _tune_comments(files: Mapping[str, str]) -> list[Knob | UsageError]:
+    return [each for path in sorted(files) for each in read_tune_comments(path, files[path])]

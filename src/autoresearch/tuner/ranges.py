@@ -18,8 +18,8 @@ def number(text: str) -> float:
 
 
 @lru_cache(maxsize=1 << 16)
-def meaning(text: str) -> float | str:
-    """What all spellings of a value, such as 0.001 and 1e-3, have in common."""
+def canonical(text: str) -> float | str:
+    """The same for every spelling of a value, such as 0.001 and 1e-3."""
     return number(text) if re.fullmatch(NUMBER, text) else text
 
 
@@ -78,13 +78,13 @@ class Choice:
     options: tuple[str, ...]
 
     def place(self, text: str) -> int:
-        return [meaning(option) for option in self.options].index(meaning(text))
+        return [canonical(option) for option in self.options].index(canonical(text))
 
     def literals(self) -> list[str]:
         return list(self.options)
 
     def __contains__(self, text: str) -> bool:
-        return meaning(text) in map(meaning, self.options)
+        return canonical(text) in map(canonical, self.options)
 
     def __str__(self) -> str:
         return " | ".join(self.options)

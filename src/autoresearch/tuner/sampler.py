@@ -1,6 +1,6 @@
 """Picks the tuner's next point: part of the way from the best one to where Optuna's TPE would look.
 
-Left alone, TPE spends a short run on jumps across the whole space. A stride keeps most of what the best point has.
+Left alone, TPE spends a short run on jumps across the whole space. A short step stays near the best point.
 """
 
 import random
@@ -11,11 +11,11 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
 from autoresearch.tuner.knobs import Point
-from autoresearch.tuner.ranges import Choice, Knob, Range, meaning
+from autoresearch.tuner.ranges import Choice, Knob, Range, canonical
 
 Scored = tuple[Point, float | None]
 
-# The share of the way, by the number of misses since the best point. The whole way escapes a local optimum.
+# How far to go towards TPE's suggestion, by the number of misses since the best point. 1.0 escapes a local optimum.
 STRIDES = (0.45, 0.3, 0.2, 0.3, 0.12, 1.0)
 PARTNER_STRIDES = (0.4, 0.3)
 MOST_MOVED = 8  # knobs in one proposal
@@ -40,15 +40,15 @@ def next_point(
     if point is None:
         return None
     changed = changes(best, point)
-    return tuple(point[index] if index in changed else best[index] for index in range(len(knobs)))  # as it was spelt
+    return tuple(point[index] if index in changed else best[index] for index in range(len(knobs)))  # keeps spellings
 
 
 def changes(old: Point, new: Point) -> list[int]:
-    return [index for index in range(len(old)) if meaning(old[index]) != meaning(new[index])]
+    return [index for index in range(len(old)) if canonical(old[index]) != canonical(new[index])]
 
 
 def _key(point: Point) -> tuple[float | str, ...]:
-    return tuple(map(meaning, point))
+    return tuple(map(canonical, point))
 
 
 def _every_point(knobs: Sequence[Knob]) -> Iterator[Point]:
@@ -76,9 +76,9 @@ def _nearby(
             if isinstance(domain, Range):
                 start = domain.place(best[index])
                 values[index] = domain.literal(start + reach * (target[str(index)] - start), rng.random())
-            elif rng.random() < max(reach, 0.5):  # there is no part of the way between two options
-                tried = {meaning(best[index]), *(meaning(point[index]) for point, _ in history)}
-                untried = [option for option in domain.options if meaning(option) not in tried]
+            elif rng.random() < max(reach, 0.5):  # a choice has no partial step, so it changes by chance
+                tried = {canonical(best[index]), *(canonical(point[index]) for point, _ in history)}
+                untried = [option for option in domain.options if canonical(option) not in tried]
                 values[index] = rng.choice(untried) if untried else domain.options[target[str(index)]]
         yield tuple(values)
 

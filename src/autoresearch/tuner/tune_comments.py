@@ -1,16 +1,16 @@
-"""Reads `# tune:` comments, in any language, and finds the value that each one marks."""
+"""Reads marks, which are `# tune:` comments in any language, and finds the value that each one is about."""
 
 import io
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
-from autoresearch.tuner.ranges import NUMBER, POWER, Choice, Knob, Range, is_whole, meaning, number
+from autoresearch.errors import UsageError
+from autoresearch.tuner.ranges import NUMBER, POWER, Choice, Knob, Range, canonical, is_whole, number
 
 _STRING = r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
 _PYTHON_TEXT = re.compile(rf"#.*|(\"\"\"|\'\'\')(?s:.*?)\1|{_STRING}")
-_MARK = re.compile(rf"{_STRING}|`[^`]*`|(?P<opener>#|//|/\*)\s*tune:")
+_TUNE_COMMENT = re.compile(rf"{_STRING}|`[^`]*`|(?P<opener>#|//|/\*)\s*tune:")
 _RANGE = re.compile(rf"({NUMBER})\s*\.\.\s*({NUMBER})(\s+log)?")
 _OPTION = rf"""{_STRING}|[^\s|"'](?:[^|"']*[^\s|"'])?"""
 # In the shell's ${RATE:-0.1} the dash is no minus sign.
@@ -29,21 +29,15 @@ _NAMES = (
 )
 
 
-@dataclass(frozen=True)
-class Mistake:
-    path: str
-    line: int
-    problem: str
-
-
 class _Malformed(Exception):
     """Says what is wrong with a mark, and how to put it right."""
 
 
-def read_tune_comments(path: str, text: str) -> Iterator[Knob | Mistake]:
+def read_tune_comments(path: str, text: str) -> Iterator[Knob | UsageError]:
+    """A knob for each tune comment, or an error for one that is malformed."""
     if "tune:" not in text:
         return
-    if path.endswith(".py"):  # a docstring may speak of marks
+    if path.endswith(".py"):  # an example in a docstring is not a mark
         text = _PYTHON_TEXT.sub(_blank_docstring, text)
     offset = 0
     for count, line in enumerate(io.StringIO(text, newline=""), 1):
@@ -52,7 +46,7 @@ def read_tune_comments(path: str, text: str) -> Iterator[Knob | Mistake]:
             try:
                 value, domain = _read_choice(code, mark) if "|" in mark else _read_range(code, mark)
             except _Malformed as error:
-                yield Mistake(path, count, str(error))
+                yield UsageError(f"{path}:{count}: {error}")
             else:
                 start = value.start("value")
                 yield Knob(path, count, _name(code[:start]), offset + start, value["value"], domain)
@@ -65,7 +59,7 @@ def _blank_docstring(match: re.Match[str]) -> str:
 
 def _split(line: str) -> tuple[str, str] | None:
     """A marked line's code, and what its mark says. None if it has no mark, or is commented out."""
-    mark = next((match for match in _MARK.finditer(line) if match["opener"]), None)
+    mark = next((match for match in _TUNE_COMMENT.finditer(line) if match["opener"]), None)
     if not mark:
         return None
     code = _up_to("(?<![${])#" if mark["opener"] == "#" else r"//|/\*", line[: mark.start()])
@@ -117,8 +111,8 @@ def _read_choice(code: str, mark: str) -> tuple[re.Match[str], Choice]:
         options = [f"{quote}{word}{quote}" for word in bare]
     elif quote:
         options = [value["value"] if option[1:-1] == value["value"][1:-1] else option for option in options]
-    distinct = {meaning(option): option for option in options}
-    distinct.setdefault(meaning(value["value"]), value["value"])
+    distinct = {canonical(option): option for option in options}
+    distinct.setdefault(canonical(value["value"]), value["value"])
     return value, Choice(tuple(distinct.values()))
 
 

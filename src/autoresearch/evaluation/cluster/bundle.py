@@ -1,4 +1,4 @@
-"""What a worker needs of the project, packed to travel, since it may share no disk with us."""
+"""What a worker needs of the project, packed for sending, since it may not share our disk."""
 
 import io
 import os
@@ -34,7 +34,7 @@ class ProjectBundle:
                 if not name.startswith("/") and (size := _size(project / name, room)) <= room:
                     tar.add(project / name, name, filter=unless_secret)
                     room -= size
-        # Where a disk is shared after all, the originals must stay out of sight too.
+        # If the worker does share our disk, the originals must be hidden there too.
         originals = (str(project / name) for name in (*snapshot.hidden, *snapshot.secrets, HOME))
         secrets = (*snapshot.secrets, *(path for path in originals if path not in snapshot.hidden))
         return cls(snapshot.model_copy(update={"secrets": secrets}), trees.export(snapshot.tree), archive.getvalue())
@@ -48,8 +48,8 @@ class ProjectBundle:
         with tarfile.open(fileobj=io.BytesIO(self.files)) as tar:
             tar.extractall(project, filter="fully_trusted")
 
-    def as_found(self, project: Path) -> Snapshot:
-        """The snapshot, less the inputs that neither travelled nor were made by `setup`."""
+    def available_snapshot(self, project: Path) -> Snapshot:
+        """The snapshot, less the inputs that were neither sent nor made by `setup`."""
         for name in self.snapshot.hidden:
             if not name.startswith("/") and not (project / name).exists():
                 raise UsageError(f"{name} is hidden, and too large to send to a worker. Have task.setup create it.")
@@ -58,7 +58,7 @@ class ProjectBundle:
 
 
 def _size(path: Path, room: int) -> int:
-    """Counts no further than `room`. What cannot work elsewhere, an environment or a broken link, never fits."""
+    """Bytes in the archive, following links. Over `room` for an environment or a broken link, which cannot be sent."""
     total, places = 0, [path]
     while places and total <= room:
         place = places.pop()

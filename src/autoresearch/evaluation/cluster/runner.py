@@ -4,7 +4,6 @@ import asyncio
 import logging
 import secrets
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,7 +19,7 @@ from autoresearch.errors import AutoresearchError, Fault, TransientFault, UsageE
 from autoresearch.evaluation.base import Job
 from autoresearch.evaluation.cluster import worker
 from autoresearch.evaluation.cluster.bundle import ProjectBundle
-from autoresearch.evaluation.cluster.worker import Allocation, Share, WorkerInfo
+from autoresearch.evaluation.cluster.worker import ResourcePart, SlotAssignment, WorkerInfo
 from autoresearch.evaluation.logs import sealed_log
 from autoresearch.journal.events import Progress
 from autoresearch.journal.records import Measurement, Snapshot
@@ -32,7 +31,7 @@ _CONNECT_SECONDS = 10
 
 
 class WorkerLost(TransientFault):
-    """A worker, or the way to it, is gone."""
+    """A worker has died, or cannot be reached."""
 
 
 @dataclass(eq=False)
@@ -40,11 +39,11 @@ class RemoteWorker:
     client: Any  # a distributed.Client, whose methods have no types
     address: str
     key: str = field(default_factory=lambda: f"autoresearch-{secrets.token_hex(8)}")
-    allocation: Allocation | None = None
+    assignment: SlotAssignment | None = None
     report: Callable[[Progress], None] | None = None  # while it evaluates
 
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
-        """Dask would spend half a minute dialling a dead worker, so the scheduler is asked whether it still lives."""
+        """Dask would spend half a minute trying to reach a dead worker, so ask the scheduler whether it is alive."""
         call = asyncio.ensure_future(self.client.run(function, *arguments, workers=[self.address]))
         try:
             while not (await asyncio.wait([call], timeout=POLL_SECONDS))[0]:
@@ -65,7 +64,7 @@ class RemoteWorker:
             return returned
         except asyncio.CancelledError:
             with suppress(Fault):
-                while not call.done():  # again, if the order to stop overtook the order to start
+                while not call.done():  # repeated, since the cancel may arrive before the evaluation starts
                     await self.call(worker.cancel, self.key)
                     await asyncio.wait([call], timeout=POLL_SECONDS)
             await asyncio.gather(call, return_exceptions=True)
@@ -95,10 +94,10 @@ class ClusterRunner:
 
     def __init__(self, client: Any, config: Config, trees: Trees, bundle: ProjectBundle) -> None:
         self._client, self._config, self._trees, self._bundle = client, config, trees, bundle
-        self._remotes: dict[RemoteWorker, asyncio.Task[None]] = {}  # with what keeps each one's lease
+        self._remotes: dict[RemoteWorker, asyncio.Task[None]] = {}  # each with the task that renews its lease
         self._idle: asyncio.Queue[RemoteWorker] = asyncio.Queue()
-        self._sharers: dict[str, int] = {}  # fixed when first seen, so that a replacement gets the same share
-        self._hardware: tuple[str, str] | None = None  # and the first worker that had it
+        self._part_counts: dict[str, int] = {}  # by resource; fixed at first sight, so a replacement's part is equal
+        self._hardware: tuple[str, str] | None = None  # its description, and the first worker that had it
         self._adding = asyncio.Lock()
 
     @classmethod
@@ -126,7 +125,7 @@ class ClusterRunner:
 
     async def evaluate(self, job: Job, report: Callable[[Progress], None]) -> Measurement:
         code = self._trees.export(job.spec.tree, without=self._bundle.snapshot.tree)
-        remote = await self._take()
+        remote = await self._idle_worker()
         remote.report = report
         try:
             returned = await remote.evaluate(job, code)
@@ -148,7 +147,7 @@ class ClusterRunner:
         with silence_logging_cmgr(logging.CRITICAL):  # with the scheduler gone, Dask logs a traceback here
             await self._client.close()
 
-    async def _take(self) -> RemoteWorker:
+    async def _idle_worker(self) -> RemoteWorker:
         """An idle worker. Waiting means that one was lost, so it looks for a replacement meanwhile."""
         while self._idle.empty():
             await self._add_workers()
@@ -164,11 +163,11 @@ class ClusterRunner:
         async with self._adding:
             known = {remote.address for remote in self._remotes}
             new = [RemoteWorker(self._client, each) for each in sorted(await list_workers(self._client) - known)]
-            self._allocate(new, await asyncio.gather(*(remote.call(worker.describe) for remote in new)))
-            new = [remote for remote in new if remote.allocation]
+            self._assign_slots(new, await asyncio.gather(*(remote.call(worker.describe) for remote in new)))
+            new = [remote for remote in new if remote.assignment]
             self._remotes |= {remote: asyncio.create_task(remote.keep_alive()) for remote in new}
             try:
-                for step in self._admit, self._prepare:
+                for step in self._open_session, self._prepare:
                     for outcome in await asyncio.gather(*map(step, new), return_exceptions=True):
                         if isinstance(outcome, BaseException):
                             raise outcome
@@ -178,26 +177,24 @@ class ClusterRunner:
             for remote in new:
                 self._idle.put_nowait(remote)
 
-    def _allocate(self, new: list[RemoteWorker], infos: list[WorkerInfo]) -> None:
-        """Give each worker its own part of what it shares with others, if a part is free."""
-        taken: defaultdict[str, set[int]] = defaultdict(set)
-        for share in (share for remote in self._remotes for share in remote.allocation or ()):
-            taken[share.what].add(share.number)
-        wanted = [what for info in infos for what in (info.cores, info.gpus)]
+    def _assign_slots(self, new: list[RemoteWorker], infos: list[WorkerInfo]) -> None:
+        """Give each worker its own part of its machine's cores and GPUs, if a part of both is free."""
+        taken = {part for remote in self._remotes for part in remote.assignment or ()}
+        resources = [resource for info in infos for resource in (info.cores, info.gpus)]
         for remote, info in zip(new, infos, strict=True):
             if info.release != (release := version("autoresearch")):
                 raise UsageError(f"{remote.address} has autoresearch {info.release}. Install {release} there.")
-            shares = []
-            for what in info.cores, info.gpus:
-                sharers = self._sharers.setdefault(what, wanted.count(what))
-                shares += [Share(what, number, sharers) for number in range(sharers) if number not in taken[what]][:1]
-            if len(shares) == 2:
-                remote.allocation = Allocation(*shares)
-                for share in shares:
-                    taken[share.what].add(share.number)
+            free = []
+            for resource in info.cores, info.gpus:
+                total = self._part_counts.setdefault(resource, resources.count(resource))
+                parts = (ResourcePart(resource, number, total) for number in range(total))
+                free += [part for part in parts if part not in taken][:1]
+            if len(free) == 2:
+                remote.assignment = SlotAssignment(*free)
+                taken.update(free)
 
-    async def _admit(self, remote: RemoteWorker) -> None:
-        hardware, self.sandbox = await remote.call(worker.open_session, remote.key, self._config, remote.allocation)
+    async def _open_session(self, remote: RemoteWorker) -> None:
+        hardware, self.sandbox = await remote.call(worker.open_session, remote.key, self._config, remote.assignment)
         self._hardware = self._hardware or (hardware, remote.address)
         if hardware != self._hardware[0]:
             raise UsageError(

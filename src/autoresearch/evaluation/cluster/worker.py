@@ -1,4 +1,4 @@
-"""A run's presence on one cluster worker. The functions here are what the harness calls there."""
+"""The code that runs on a Dask worker: one session for each run, and the functions that the harness calls."""
 
 import asyncio
 import os
@@ -31,30 +31,30 @@ from autoresearch.sandbox.mechanisms import open_sandbox
 from autoresearch.sandbox.policy import Sandbox
 from autoresearch.sandbox.scratch import remove_scratch, scratch_folder
 
-LEASE = 20.0  # seconds without a word from the harness, after which it is taken for dead
+LEASE = 20.0  # seconds; a session that hears nothing from the harness for this long closes itself
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class WorkerInfo:
-    """Workers compete for cores, or for GPUs, where they give them the same name."""
+    """Workers with equal `cores` use the same cores, and must divide them. The same goes for `gpus`."""
 
     release: str
     cores: str
     gpus: str
 
 
-class Share(NamedTuple):
-    """A worker's part of something that several may use."""
+class ResourcePart(NamedTuple):
+    """One of `total` equal parts of a set of cores or GPUs."""
 
-    what: str
+    resource: str
     number: int
-    of: int
+    total: int
 
 
-class Allocation(NamedTuple):
-    cores: Share
-    gpus: Share
+class SlotAssignment(NamedTuple):
+    cores: ResourcePart
+    gpus: ResourcePart
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class WorkerSession:
         self.heard_at = time.monotonic()
         self._watch = asyncio.create_task(self._leave_when_abandoned())
 
-    async def do(self, work: Coroutine[Any, Any, T]) -> T:
+    async def run_cancellable(self, work: Coroutine[Any, Any, T]) -> T:
         task = asyncio.create_task(work)
         self._work = task
         await asyncio.wait([task])
@@ -87,9 +87,9 @@ class WorkerSession:
         if self._config.task.setup:
             await run_setup(self._config.task.setup, project)
             bundle.restore_files(project)  # every worker must score against the same labels
-        snapshot = bundle.as_found(project)
+        snapshot = bundle.available_snapshot(project)
         self._baseline = snapshot.tree
-        self._lacking = sorted(set(bundle.snapshot.inputs) - set(snapshot.inputs))
+        self._missing_inputs = sorted(set(bundle.snapshot.inputs) - set(snapshot.inputs))
         arguments = (self._config, project, self._trees, snapshot, self._sandbox, self._scratch, [self._slot])
         self._runner = LocalRunner(*arguments)
 
@@ -113,8 +113,8 @@ class WorkerSession:
                 result = await self._runner.evaluate(job, report)
                 result = result.model_copy(update={"cost_usd": result.cost_usd + spent})
         self._has_downloaded |= job.first_run
-        if result.failure and (lacking := [name for name in self._lacking if name in result.tail]):
-            advice = f" Workers do not get {', '.join(lacking)}; have task.setup create it."
+        if result.failure and (missing := [name for name in self._missing_inputs if name in result.tail]):
+            advice = f" Workers do not get {', '.join(missing)}; have task.setup create it."
             result = result.model_copy(update={"reason": result.reason + advice})
         return WorkerResult(result, job.log.read_bytes(), sealed.read_bytes() if sealed.exists() else None)
 
@@ -143,12 +143,12 @@ def describe() -> WorkerInfo:
     return WorkerInfo(version("autoresearch"), f"{host} cores {usable_cores()}", f"{host} gpus {gpus}")
 
 
-async def open_session(key: str, config: Config, allocation: Allocation) -> tuple[str, str]:
+async def open_session(key: str, config: Config, assignment: SlotAssignment) -> tuple[str, str]:
     """The hardware that an evaluation gets here, in words, and the mechanism that confines it."""
-    gpus = divide(allocation.gpus.of, config.task.gpus, spare=False)[0][allocation.gpus.number].gpus
-    slot = divide(allocation.cores.of, 0, spare=False)[0][allocation.cores.number]
+    gpus = divide(assignment.gpus.total, config.task.gpus, spare=False)[0][assignment.gpus.number].gpus
+    slot = divide(assignment.cores.total, 0, spare=False)[0][assignment.cores.number]
     # Dask limits its workers to one thread for each library, and CPU_COUNT knows a container's quota.
-    slot = replace(slot, gpus=gpus, threads=max(1, min(len(slot.cores), CPU_COUNT // allocation.cores.of)))
+    slot = replace(slot, gpus=gpus, threads=max(1, min(len(slot.cores), CPU_COUNT // assignment.cores.total)))
     scratch = scratch_folder(Path(key))
     sandbox = await open_sandbox(config.sandbox, scratch)
     _SESSIONS[key] = WorkerSession(key, config, slot, sandbox, scratch)
@@ -156,11 +156,11 @@ async def open_session(key: str, config: Config, allocation: Allocation) -> tupl
 
 
 async def prepare(key: str, bundle: ProjectBundle) -> None:
-    await _session(key).do(_session(key).prepare(bundle))
+    await _session(key).run_cancellable(_session(key).prepare(bundle))
 
 
 async def evaluate(key: str, job: Job, code: bytes, dask_worker: Worker) -> WorkerResult:
-    return await _session(key).do(_session(key).evaluate(job, code, dask_worker))
+    return await _session(key).run_cancellable(_session(key).evaluate(job, code, dask_worker))
 
 
 async def cancel(key: str) -> None:

@@ -13,8 +13,8 @@ _DIFF_CHARACTERS = 50_000
 _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def run_markdown(archive: RunFiles) -> str:
-    state = archive.state
+def run_markdown(run: RunFiles) -> str:
+    state = run.state
     blocks = [
         f"# Run {escape(state.name)}",
         f"**{escape(str(headline(state)))}**",
@@ -25,7 +25,7 @@ def run_markdown(archive: RunFiles) -> str:
         blocks.append(fenced("\n".join(f"{step.command}  # {step.purpose}" for step in steps), "sh"))
     listed = [tables.mattered(state), tables.iterations(state, state.iterations)]
     blocks += [table_markdown(table) for table in (*listed, *tables.spending(state), *tables.decisions(state))]
-    if diff := archive.whole_diff(_DIFF_CHARACTERS):
+    if diff := run.whole_diff(_DIFF_CHARACTERS):
         blocks += ["## The whole diff", fenced(diff, "diff")]
     return document(blocks)
 

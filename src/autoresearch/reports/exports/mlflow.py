@@ -1,4 +1,4 @@
-"""A run's figures in MLflow. The journal stays the truth, so trouble here is a warning and nothing more."""
+"""Logs a run's metrics to MLflow. The journal is the real record, so a failure here is only a warning."""
 
 import logging
 import os
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 EXPERIMENT = "autoresearch"
 _DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_ALLOW_FILE_STORE": "true",  # naming a folder is asking for one
+    "MLFLOW_ALLOW_FILE_STORE": "true",  # a user who gives a folder as the URI wants the file store
     "MLFLOW_LOGGING_LEVEL": "WARNING",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     # We try again ourselves. MLflow's own retries would hold the end of a run for minutes.
@@ -32,7 +32,7 @@ _BATCH = 900  # MLflow takes 1,000 at most
 _PAUSE_SECONDS, _LAST_WAIT_SECONDS = 60, 30
 
 
-class _Figure(NamedTuple):
+class _Point(NamedTuple):
     key: str
     value: float
     step: int
@@ -46,7 +46,7 @@ class MlflowLog:
         for name, value in _DEFAULTS.items():
             os.environ.setdefault(name, value)
         self._uri = uri
-        self._unsent: deque[_Figure] = deque()
+        self._unsent: deque[_Point] = deque()
         self._sender = ThreadPoolExecutor(1, "mlflow")
         self._sending: Future[None] | None = None
         self._failed_at: float | None = None
@@ -55,7 +55,7 @@ class MlflowLog:
     def __call__(self, event: ev.Event | ev.Progress, state: RunState) -> None:
         if isinstance(event, ev.Progress):
             return
-        self._unsent.extend(_figures(event, state))
+        self._unsent.extend(_points(event, state))
         if isinstance(event, ev.RunEnded):
             wait([self._start_sending(state)], _LAST_WAIT_SECONDS)
         elif self._unsent or isinstance(event, ev.RunStarted | ev.Resumed):
@@ -122,14 +122,14 @@ def _parameters(start: ev.RunStarted) -> dict[str, object]:
     }
 
 
-def _figures(event: ev.Event, state: RunState) -> list[_Figure]:
+def _points(event: ev.Event, state: RunState) -> list[_Point]:
     """The step is the iteration's number."""
     metric = re.sub(r"[^\w-]+", "_", state.config.task.metric)[:200]
     step, values = max(0, len(state.iterations) - 1), dict[str, float | None]()
     match event:
-        case ev.Resumed():  # a kill may have lost some; the same figure sent twice is stored once
+        case ev.Resumed():  # a kill may have lost some; a point sent twice is stored once
             verdicts = [each.verdict for each in state.judged if each.verdict]
-            return [_Figure(metric, each.value, each.iteration, each.at) for each in verdicts if each.value is not None]
+            return [_Point(metric, each.value, each.iteration, each.at) for each in verdicts if each.value is not None]
         case ev.EvaluationFinished() if state.evaluations[event.evaluation] is state.baseline:
             values = dict.fromkeys(("baseline", "best"), state.evaluations[event.evaluation].value)
         case ev.Judged():
@@ -142,4 +142,4 @@ def _figures(event: ev.Event, state: RunState) -> list[_Figure]:
             values = {f"final_{name}": value for name, value in event.final if name != "note"}
         case _:
             return []
-    return [_Figure(key, float(value), step, event.at) for key, value in values.items() if value is not None]
+    return [_Point(key, float(value), step, event.at) for key, value in values.items() if value is not None]

@@ -13,8 +13,8 @@ from autoresearch.reports.headline import headline, standing
 TIMEOUT_SECONDS = 30
 
 
-class Hook:
-    """A listener. Commands run in order, beside the run, which never fails because of one."""
+class NotifyCommand:
+    """A listener. The commands run in order on another thread, and their failure never fails the run."""
 
     def __init__(self, command: str, folder: RunFolder) -> None:
         self._command, self._folder = command, folder
@@ -25,7 +25,7 @@ class Hook:
             return
         ended = isinstance(event, RunEnded)
         value = state.final.value if state.final else state.best.value if state.best else None
-        told = {
+        variables = {
             "EVENT": "end" if ended else "best",
             "RUN": state.name,
             "STATUS": state.status,
@@ -33,18 +33,18 @@ class Hook:
             "MESSAGE": f"Run {state.name} {standing(state) if ended else 'has a new best'}. {headline(state)}",
             "REPORT": str(self._folder.report),
         }
-        self._queue.submit(self._run, {f"AUTORESEARCH_{name}": text for name, text in told.items()})
+        self._queue.submit(self._run, {f"AUTORESEARCH_{name}": text for name, text in variables.items()})
 
     def close(self) -> None:
         self._queue.shutdown()
 
-    def _run(self, told: dict[str, str]) -> None:
+    def _run(self, variables: dict[str, str]) -> None:
         try:
             subprocess.run(
                 self._command,
                 shell=True,
                 cwd=self._folder.project,
-                env={**os.environ, **told},
+                env={**os.environ, **variables},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 timeout=TIMEOUT_SECONDS,

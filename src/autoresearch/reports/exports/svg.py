@@ -1,4 +1,7 @@
-"""`report --format svg`: the progress chart for a README. It has no background, and colours for light and dark."""
+"""`report --format svg`: the progress chart for a README. It has no background, and colours for light and dark.
+
+A README runs no script, so this lays out in Python the same `Chart` that charts.js draws on the page.
+"""
 
 import math
 from itertools import pairwise
@@ -8,19 +11,19 @@ from autoresearch.errors import UsageError
 from autoresearch.journal.state import RunState
 from autoresearch.reports.charts import Chart, Scale, progress_chart
 from autoresearch.reports.headline import effort, headline
-from autoresearch.reports.web.pages import fill
+from autoresearch.reports.web.pages import render_template
 from autoresearch.text import number
 
 WIDTH, HEIGHT = 880, 440
 LEFT, RIGHT, TOP, BOTTOM = 70, 864, 64, 368
-_LETTER, _LINE = 6.2, 13  # the room that a label takes
+_LETTER, _LINE = 6.2, 13  # the width of a letter and the height of a line, in pixels
 
 
 class _Label(NamedTuple):
     text: str
     x: float
     y: float  # of its middle
-    anchored_at_end: bool = False  # the font is the reader's, so the other end is only a guess
+    anchored_at_end: bool = False  # the width depends on the reader's font, so only one end is exact
 
     @property
     def end(self) -> float:
@@ -51,7 +54,7 @@ class _Plot:
         return [f"{x},{y}" for (left, y), (right, _) in pairwise([*corners, corners[-1]]) for x in (left, right)]
 
     def labels(self) -> list[_Label]:
-        """Each takes the first free place that is off the best line. The small gains give way to the large."""
+        """Each takes the first free place that is off the best line. Those of the largest gains go first."""
         points = [_Label("", self.x(point.place.iteration), self.y(point.value)) for point in self.chart.points]
         placed: list[_Label] = []
         for index, text in self.chart.labels:
@@ -90,7 +93,7 @@ def progress_svg(state: RunState) -> str:
     if not chart:
         raise UsageError(f"Run {state.name} has measured nothing yet, so there is no chart to draw.")
     plot = _Plot(chart)
-    return fill(
+    return render_template(
         "progress.svg",
         plot=plot,
         chart=chart,

@@ -15,7 +15,7 @@ from autoresearch.reports.charts import colours, iteration_curves, overlaid_curv
 from autoresearch.reports.detail import RunFiles
 from autoresearch.text import format_duration, sentence
 
-# A file holds every iteration, so in a long run only the ones that a reader is likely to open get the full room.
+# A saved page holds every iteration, so in a long run only those that a reader is likely to open are shown in full.
 _FULL_TEXT, _BRIEF_TEXT, _WHOLE_DIFF = 12_000, 600, 200_000  # characters
 _FULL_ITERATIONS = 50  # of the latest, and of those that mattered
 _MOST_MATTERED = 30
@@ -33,13 +33,13 @@ _TEMPLATES = Environment(
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
-def run_page(archive: RunFiles, *, live: bool = False) -> str:
-    return "".join(run_page_pieces(archive, live=live))
+def run_page(run: RunFiles, *, live: bool = False) -> str:
+    return "".join(run_page_pieces(run, live=live))
 
 
-def run_page_pieces(archive: RunFiles, *, live: bool = False) -> Iterator[str]:
+def run_page_pieces(run: RunFiles, *, live: bool = False) -> Iterator[str]:
     """A live page leaves each iteration's detail to be fetched when it is opened."""
-    state = archive.state
+    state = run.state
     chart = progress_chart(state)
     mattered = tables.mattered(state, _MOST_MATTERED)
     notices = [each.text for each in state.notices[-1:] if each.at == state.last_at and state.status == "running"]
@@ -57,28 +57,28 @@ def run_page_pieces(archive: RunFiles, *, live: bool = False) -> Iterator[str]:
         chart=chart and vars(chart),
         swatches=colours(state),
         mattered=mattered,
-        diff=archive.whole_diff(_WHOLE_DIFF),
+        diff=run.whole_diff(_WHOLE_DIFF),
         curves=overlaid_curves(state),
         tiles=tables.spending(state) + tables.decisions(state),
         iterations=tables.iterations(state, state.iterations).without("Step", "Streak"),
-        details=None if live else _details(archive),
+        details=None if live else _details(run),
     )
 
 
-def iteration_fragment(archive: RunFiles, iteration: Iteration, *, brief: bool = False) -> str:
-    detail = archive.detail(iteration, _BRIEF_TEXT if brief else _FULL_TEXT)
+def iteration_fragment(run: RunFiles, iteration: Iteration, *, brief: bool = False) -> str:
+    detail = run.detail(iteration, _BRIEF_TEXT if brief else _FULL_TEXT)
     curves = iteration_curves(iteration, brief=brief)
-    return fill("iteration.html", detail=detail, curves=curves, brief=brief)
+    return render_template("iteration.html", detail=detail, curves=curves, brief=brief)
 
 
-def _details(archive: RunFiles) -> Callable[[int], Markup]:
-    """Each is made as the page reaches it, so that they are not all held twice."""
-    state = archive.state
+def _details(run: RunFiles) -> Callable[[int], Markup]:
+    """Renders an iteration's detail only when the template reaches it, to save memory."""
+    state = run.state
     largest = [int(row[0]) for row in tables.mattered(state, _FULL_ITERATIONS).rows]
     full = {*largest, *(each.number for each in state.iterations[-_FULL_ITERATIONS:])}
     short_run = len(state.iterations) <= 4 * _FULL_ITERATIONS
     return lambda number: Markup(
-        iteration_fragment(archive, state.iterations[number], brief=not short_run and number not in full)
+        iteration_fragment(run, state.iterations[number], brief=not short_run and number not in full)
     )
 
 
@@ -89,11 +89,11 @@ def _figures(state: RunState) -> list[tuple[str, str]]:
     return figures
 
 
-def fill(template: str, **values: object) -> str:
+def render_template(template: str, **values: object) -> str:
     return _TEMPLATES.get_template(template).render(values)
 
 
-def fill_page(template: str, *, live: bool, **values: object) -> str:
+def render_page(template: str, *, live: bool, **values: object) -> str:
     return "".join(stream_page(template, live=live, **values))
 
 

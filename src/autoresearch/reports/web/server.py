@@ -16,10 +16,10 @@ from autoresearch.journal.folder import RunFolder
 from autoresearch.journal.state import RunState
 from autoresearch.reports.detail import RunFiles
 from autoresearch.reports.headline import effort, headline
-from autoresearch.reports.web.pages import fill_page, iteration_fragment, run_page
+from autoresearch.reports.web.pages import iteration_fragment, render_page, run_page
 from autoresearch.text import one_line
 
-# Any other name is a page elsewhere that has pointed its own at this machine. The port may differ, as through ssh.
+# Any other host name means DNS rebinding by another site. The port may differ from ours, as through an ssh tunnel.
 _OUR_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
 _ROUTE = re.compile(r"/runs/([^/]+)(?:/iterations/(\d{1,9}))?")
 _HEADERS = {
@@ -33,12 +33,12 @@ Stamp = tuple[int, int, bool]
 
 
 def serve(project: Path, port: int, run: RunFolder | None) -> None:
-    with Site(project, port, run) as site:
-        print(f"The runs are at {site.address}  (Ctrl-C to end)", flush=True)
-        site.serve_forever()
+    with RunsServer(project, port, run) as server:
+        print(f"The runs are at {server.address}  (Ctrl-C to end)", flush=True)
+        server.serve_forever()
 
 
-class Site(ThreadingMixIn, HTTPServer):
+class RunsServer(ThreadingMixIn, HTTPServer):
     daemon_threads = True
 
     def __init__(self, project: Path, port: int, run: RunFolder | None = None) -> None:
@@ -59,7 +59,7 @@ class Site(ThreadingMixIn, HTTPServer):
 
 
 def _stamp(folder: RunFolder) -> Stamp:
-    """It changes when the run does, a kill included."""
+    """A value that changes whenever the journal does, or its writer dies."""
     alive, journal = has_writer(folder.journal), folder.journal.stat()
     return journal.st_size, journal.st_mtime_ns, alive
 
@@ -80,7 +80,7 @@ def _listing(folder: RunFolder, stamp: Stamp) -> dict[str, str]:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: Site
+    server: RunsServer
 
     def do_GET(self) -> None:
         if not _OUR_HOST.fullmatch(self.headers.get("Host", "")):
@@ -103,13 +103,13 @@ class _Handler(BaseHTTPRequestHandler):
             return self._reply(HTTPStatus.NOT_MODIFIED, "", tag)
         if not folder or not route:
             listings = [_listing(each, stamp) for each, stamp in stamps.items()]
-            return self._reply(HTTPStatus.OK, fill_page("runs.html", live=True, runs=listings), tag)
-        archive = RunFiles(folder, _state(folder, stamps[folder]))
+            return self._reply(HTTPStatus.OK, render_page("runs.html", live=True, runs=listings), tag)
+        run = RunFiles(folder, _state(folder, stamps[folder]))
         if route[2] is None:
-            return self._reply(HTTPStatus.OK, run_page(archive, live=True), tag)
-        if int(route[2]) >= len(archive.state.iterations):
+            return self._reply(HTTPStatus.OK, run_page(run, live=True), tag)
+        if int(route[2]) >= len(run.state.iterations):
             return self._reply(HTTPStatus.NOT_FOUND, "There is no such iteration.")
-        self._reply(HTTPStatus.OK, iteration_fragment(archive, archive.state.iterations[int(route[2])]), tag)
+        self._reply(HTTPStatus.OK, iteration_fragment(run, run.state.iterations[int(route[2])]), tag)
 
     def _reply(self, status: HTTPStatus, text: str, tag: str | None = None) -> None:
         body, kind = text.encode(errors="replace"), "html" if status == HTTPStatus.OK else "plain"

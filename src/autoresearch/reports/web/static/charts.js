@@ -77,7 +77,8 @@ function staircase(label, best, colour, shift = (value) => value) {
   return { type: "line", label, data, stepped: "before", borderColor: colour, backgroundColor: colour, borderWidth: 2, pointRadius: 0, order: 2 };
 }
 
-// Each label takes the first free place that is off the best line. The small gains give way to the large.
+// Each label takes the first free place that is off the best line. Labels come largest gain first.
+// exports/svg.py does the same for a fixed size; here it depends on the window, the font, the axis and what is hidden.
 function keepLabels({ labels, points, sign }) {
   return {
     id: "keepLabels",
@@ -171,7 +172,7 @@ function curves({ name, across, lines, scale }) {
   return { type: "line", data: { datasets }, options };
 }
 
-function race(data) {
+function comparison(data) {
   const datasets = data.lines.map(({ label, colour, best }, index) => ({
     ...staircase(label, best, colour), inLegend: data.lines.findIndex((line) => line.label === label) === index,
   }));
@@ -181,7 +182,7 @@ function race(data) {
 function draw(canvas) {
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
   Chart.getChart(canvas)?.destroy();
-  const config = { progress, curves, race }[canvas.dataset.kind](JSON.parse(canvas.dataset.chart));
+  const config = { progress, curves, comparison }[canvas.dataset.kind](JSON.parse(canvas.dataset.chart));
   config.data.datasets.forEach((set) => (set.hidden = choices.hidden.has(set.label)));
   new Chart(canvas, config);
 }

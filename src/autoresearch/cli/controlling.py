@@ -1,12 +1,14 @@
-"""Commands that act on a run from outside."""
+"""Commands that act on an existing run: `try`, `steer`, `stop`, `apply` and `mcp`."""
 
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from autoresearch.cli import options as opt
-from autoresearch.errors import UsageError
+from autoresearch.errors import UsageError, require_extra
+from autoresearch.text import one_line
 
 
 def try_(
@@ -95,7 +97,6 @@ def apply(
     """
     from autoresearch.reports.headline import headline
     from autoresearch.runs.run import load
-    from autoresearch.text import one_line
 
     if branch and reset:
         raise UsageError("Choose either --branch or --reset.")
@@ -108,10 +109,7 @@ def apply(
         print(f"The result is on the new branch {one_line(branch)}.")
     else:
         paths, saved = loaded.reset() if reset else (loaded.apply(), None)
-        print(
-            *(f"Changed {one_line(path)}" for path in paths) if paths else ["Your folder already has the result."],
-            sep="\n",
-        )
+        print("\n".join(f"Changed {one_line(path)}" for path in paths) or "Your folder already has the result.")
         if paths and saved:
             print(f"What was replaced is in {one_line(str(saved), 4000)}")
     print(headline(loaded.state))
@@ -124,10 +122,6 @@ def mcp() -> None:
     Example, in the project's folder:
       claude mcp add autoresearch -- autoresearch mcp
     """
-    from pathlib import Path
-
-    from autoresearch.errors import require_extra
-
     require_extra("mcp", "mcp")
     from autoresearch.mcp import serve
 
