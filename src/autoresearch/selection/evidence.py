@@ -133,7 +133,7 @@ class EvidenceRule:
         if history.disagreement is None:
             self._greedy.observe(trial)  # it takes over again if a repeat ties
         if not estimates:
-            self._estimates = self._review(unit / abs(trial.score) if self._by_ratio else unit, trial)
+            self._estimates = self._review(math.log1p(unit / abs(trial.score)) if self._by_ratio else unit, trial)
         elif not self._by_ratio and history.recent_gap < FINEST * estimates.unit:
             self._estimates = self._review(history.recent_gap, trial)
         self._weigh(trial, watched=bool(estimates) or trial.new_inputs)
