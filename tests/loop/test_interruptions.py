@@ -52,8 +52,8 @@ def test_one_ctrl_c_finishes_the_work_in_flight(project, gated):
 
 @pytest.mark.parametrize(
     ("signals", "status"),
-    [([signal.SIGINT] * 2, 130), ([signal.SIGTERM], 143), ([signal.SIGKILL], -9)],
-    ids=["two Ctrl-C", "kill", "kill -9"],
+    [([signal.SIGINT] * 2, 130), ([signal.SIGTERM], 143), ([signal.SIGHUP], 129), ([signal.SIGKILL], -9)],
+    ids=["two Ctrl-C", "kill", "hang-up", "kill -9"],
 )
 def test_a_hard_stop_leaves_nothing_and_the_paid_edit_survives(project, gated, signals, status):
     run, gate = gated

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ import autoresearch
 
 # What a test leaves on is then the only thing that can explain what it sees.
 PLAIN = {"keep": "greedy", "overlap": False, "final_runs": 0, "repairs": 0, "postmortem": False, "tune": False}
+ENDING_SIGNALS = {signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM}
 
 
 def scoring(value):
@@ -33,6 +35,19 @@ def until(condition, seconds=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def signals_are_muted():
+    """`nohup` and a shell's `&` start a program with some of them ignored, and its children inherit that."""
+    ignored = {number for number in ENDING_SIGNALS if signal.getsignal(number) == signal.SIG_IGN}
+    return bool(ignored or ENDING_SIGNALS & signal.pthread_sigmask(signal.SIG_BLOCK, ()))
+
+
+def restore_signals():
+    """The `preexec_fn` of a child that a test will signal."""
+    for number in ENDING_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
 
 
 class Project:
@@ -76,6 +91,8 @@ class Project:
         self.write("autoresearch.toml", tomli_w.dumps(config))
 
     def spawn(self, *arguments, prefix=(), **options):
+        if signals_are_muted():  # only then, since it makes the start slower and benchmarks time it
+            options.setdefault("preexec_fn", restore_signals)
         return subprocess.Popen(
             [*prefix, sys.executable, "-m", "autoresearch", *map(str, arguments)],
             cwd=self.path,
