@@ -139,8 +139,12 @@ def test_costs(project):
 
 
 def test_the_stages_run_in_order_and_only_run_is_on_the_budget(project):
-    task = project(build="sleep 1.1; echo 5 > built", checks="test -f built", score="cat $AUTORESEARCH_OUT/p")
-    result = task.evaluate("echo score: $(cat built) > $AUTORESEARCH_OUT/p", timeout=1)
+    for seconds in (0.3, 1.5, 7.5):  # until the machine is quick enough for `run` itself
+        build = f"sleep {seconds + 0.1}; echo 5 > built"
+        task = project(build=build, checks="test -f built", score="cat $AUTORESEARCH_OUT/p")
+        result = task.evaluate("echo score: $(cat built) > $AUTORESEARCH_OUT/p", timeout=seconds)
+        if result.failure != "overrun":
+            break
     assert result.value == 5
     assert list(dict.fromkeys(each.stage for each in task.progress)) == ["build", "checks", "run", "score"]
 

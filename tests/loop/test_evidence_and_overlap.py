@@ -7,7 +7,9 @@ import time
 import pytest
 
 import autoresearch
+from autoresearch.config.settings import resolve
 from autoresearch.journal.events import Judged, Progress
+from support.simulation import TASK, Campaign
 
 PLACES = "".join(f"part{number}=0\n" for number in range(12))
 TOTAL = "+".join(f"part{number}" for number in range(12))
@@ -26,12 +28,23 @@ def setting(*values):
     return agent
 
 
-def slowly(agent, seconds):
-    async def slow(request):
-        await asyncio.sleep(seconds)
-        return agent(request)
+def simulate(folder, clock, change, settings):
+    """Whether to overlap depends on how long things take, so here they take simulated time: a call is the quicker.
 
-    return slow
+    `change` gives the knob that a proposal sets, and its value.
+    """
+
+    async def call(request):
+        await asyncio.sleep(0.3)
+        if request.role == "propose":
+            (knob, value), path = change(request), request.folder / "knobs.txt"
+            path.write_text(re.sub(rf"k{knob} = \S+", f"k{knob} = {value}", path.read_text()))
+        return autoresearch.Reply(f"Idea {request.iteration}", cost_usd=0.01)
+
+    config = resolve(TASK, {"search.tune": False, "search.final_runs": 0}, settings)
+    campaign = Campaign(folder, config, 1, clock)
+    vars(campaign.world).update(noise=0, evaluation_usd=0, trouble=0, call=call)
+    return campaign.work()
 
 
 def search(project, agent, iterations, score=f"echo score: $(({TOTAL}))", edit=("task.sh",), **settings):
@@ -84,37 +97,44 @@ def test_a_crash_in_a_mix_is_not_blamed_on_the_new_edit(project):
     assert not any(call.start.role == "repair" for call in run.state.calls)
 
 
-def test_overlap_proposes_during_an_evaluation_and_carries_the_edit_onto_the_new_best(project):
+def test_overlap_proposes_during_an_evaluation_and_carries_the_edit_onto_the_new_best(tmp_path, clock):
     prompts = []
 
-    def agent(request):
+    def change(request):
         prompts.append(request.prompt)
-        return setting(-1, -1, -1, -1, 1, 2, 3)(request)
+        return request.iteration % 6, (-1, -1, -1, -1, 1, 2, 3)[request.iteration]
 
-    run = search(project, slowly(agent, 0.15), 7, f"sleep 0.4; echo score: $(({TOTAL}))", final_runs=0)
-    assert run.state.best.value == 6 and len(run.state.calls) == 7 + 1  # and a postmortem
-    assert any(each.rebases for each in run.state.iterations)
+    state = simulate(tmp_path, clock, change, {"limits.iterations": 7})
+    assert state.best.value == 6 and len(state.calls) == 7 + 1  # and a postmortem
+    assert any(each.rebases for each in state.iterations)
     assert any("Being tried now" in prompt for prompt in prompts)
 
 
-def test_a_proposal_that_conflicts_with_the_new_best_is_made_again(project):
-    def agent(request):
-        value = request.iteration if request.iteration >= 6 else -1 - request.iteration
-        (request.folder / "task.sh").write_text(f"sleep 0.4; echo score: {value}\n")
-        return autoresearch.Reply("A new value", cost_usd=0.01)
+def test_a_proposal_that_conflicts_with_the_new_best_is_made_again(tmp_path, clock):
+    def change(request):
+        return 0, request.iteration if request.iteration >= 6 else -1 - request.iteration
 
-    run = search(project, slowly(agent, 0.15), 8, "sleep 0.4; echo score: 0", final_runs=0, postmortem=False)
-    assert [(call.start.iteration, call.redone) for call in run.state.calls[-2:]] == [(7, True), (7, False)]
-    assert (run.state.best.value, run.state.spent_evaluations) == (7, 9)
+    state = simulate(tmp_path, clock, change, {"limits.iterations": 8, "search.postmortem": False})
+    assert [(call.start.iteration, call.redone) for call in state.calls[-2:]] == [(7, True), (7, False)]
+    assert (state.best.value, state.spent_evaluations) == (7, 9)
 
 
 @pytest.mark.parametrize("keep", ["greedy", "evidence"])
 def test_winners_of_parallel_edits_end_up_together(project, keep):
-    run = search(
-        project, setting(1, 2, 4, 8), 4, f"sleep 0.5; echo score: $(({TOTAL}))", jobs=4, keep=keep, final_runs=0
+    def open_once_all_four_run(_, state):
+        if sum(each.start.purpose == "edit" for each in state.running.values()) == 4:
+            gate.touch()
+
+    gate = project.outside / "gate"
+    wait = f"until [ $(({TOTAL})) = 0 -o -e {gate} ]; do sleep 0.02; done"
+    project.write("task.sh", f"{PLACES}{wait}; echo score: $(({TOTAL}))\n")
+    project.configure(task={"timeout": 60}, search=None, sandbox={"read": [str(project.outside)]})
+    settings = {"limits.iterations": 4, "search": {"seed": 1, "jobs": 4, "keep": keep, "final_runs": 0}}
+    run = autoresearch.start(
+        project.path, agent=setting(1, 2, 4, 8), settings=settings, on_event=open_once_all_four_run
     )
     assert run.state.best.value == 15
-    assert len({each.start.slot for each in run.state.evaluations}) > 1
+    assert len({each.start.slot for each in run.state.evaluations}) == 4
 
 
 def test_the_tuner_takes_at_most_a_third_of_the_turns_and_moves_no_ladder(project):

@@ -12,6 +12,11 @@ from support.fashion import TO_A_CNN
 from support.mock_models import Answer, MockModels, Refusal, edit
 from support.project import finish, until
 
+# Each look at this clock takes 20 ms, so a budget buys the same number of training steps on any machine.
+COUNTED_CLOCK = """import itertools, types
+time = types.SimpleNamespace(monotonic=itertools.count(0, 0.02).__next__)
+"""
+
 
 def talking_to(models, project):
     project.env |= models.environment(project.root / "home")
@@ -65,10 +70,13 @@ def test_fashion_mnist_goes_from_a_linear_model_to_a_cnn_on_the_real_data(projec
     subprocess.run(
         [sys.executable, "-m", "autoresearch", "init", project.path, "--example", "fashion-mnist"], check=True
     )
-    settings = ["task.budget=6s", "task.timeout=2m", "search.keep=greedy", "search.final_runs=0"]
+    script = (project.path / "train.py").read_text()
+    assert "import time\n" in script
+    project.write("train.py", script.replace("import time\n", COUNTED_CLOCK))
+    settings = ["task.budget=6s", "task.timeout=4m", "search.keep=greedy", "search.final_runs=0", "search.seed=0"]
     with MockModels(TO_A_CNN) as models:
         project.cli("run", "--iterations", 1, *(f"--set={each}" for each in settings), **talking_to(models, project))
     report = project.report()
-    # Six seconds on a busy machine promise little; `benchmarks.installed` gives the CNN a real budget.
+    # A few hundred steps promise little; `benchmarks.installed` gives the CNN a real budget.
     assert project.outcomes() == ["keep"] and report["best"]["value"] > report["baseline"] > 0.6
     assert project.load().state.calls[0].end.tools == {"edit": 1}

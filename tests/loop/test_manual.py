@@ -37,8 +37,9 @@ def test_try_judges_the_folder_and_stop_measures_the_result(project):
     assert (report["status"], report["final"]["value"], report["cost_usd"]) == ("finished", tuned["value"], 0)
 
 
-def test_a_real_mcp_client_drives_a_run_with_evaluations_longer_than_its_timeout(project):
-    project.configure(task={"run": "grep -q slow task.sh && sleep 3; sh task.sh"}, search={"final_runs": 1})
+def test_a_real_mcp_client_drives_a_run_and_is_answered_while_an_evaluation_goes_on(project):
+    gate = project.outside / "gate"
+    project.configure(search={"final_runs": 1}, sandbox={"read": [str(project.outside)]})
     server = StdioServerParameters(
         command=sys.executable, args=["-m", "autoresearch", "mcp"], cwd=project.path, env=project.env
     )
@@ -46,11 +47,15 @@ def test_a_real_mcp_client_drives_a_run_with_evaluations_longer_than_its_timeout
     async def drive():
         async with Client(server) as client:
 
+            async def ask(tool, **arguments):
+                answer = await client.call_tool(tool, {"wait_seconds": 0.2, **arguments}, read_timeout_seconds=60)
+                return answer.structured_content
+
             async def finished(tool, **arguments):
-                answers = [await client.call_tool(tool, {"wait_seconds": 0.2, **arguments}, read_timeout_seconds=2.5)]
-                while answers[-1].structured_content["status"] == "running":
-                    answers.append(await client.call_tool("wait", {"wait_seconds": 0.2}, read_timeout_seconds=2.5))
-                return answers[-1].structured_content
+                answer = await ask(tool, **arguments)
+                while answer["status"] == "running":
+                    answer = await ask("wait")
+                return answer
 
             refusal = await client.call_tool("prompt")
             assert refusal.is_error and "no run" in refusal.content[0].text
@@ -58,8 +63,12 @@ def test_a_real_mcp_client_drives_a_run_with_evaluations_longer_than_its_timeout
             assert "echo score: 0" in (await client.call_tool("prompt")).content[0].text
             project.write("task.sh", "echo score: 2\n")
             assert (await finished("try_edit", message="Two"))["outcome"] == "keep"
-            project.write("task.sh", "echo slow; echo score: 1\n")
-            assert (await finished("try_edit", message="One"))["outcome"] == "discard"
+            project.write("task.sh", f"until [ -e {gate} ]; do sleep 0.05; done; echo score: 1\n")
+            assert (await ask("try_edit", message="One"))["status"] == "running"
+            await asyncio.to_thread(until, lambda: len(project.events("evaluation_started")) == 3)
+            assert (await ask("wait"))["status"] == "running"
+            gate.touch()
+            assert (await finished("wait"))["outcome"] == "discard"
             assert (await client.call_tool("reset")).structured_content["changed"] == ["task.sh"]
             return await finished("stop")
 

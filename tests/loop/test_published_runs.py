@@ -1,5 +1,7 @@
 """The published runs' values, played through the real command line under their presets."""
 
+from itertools import groupby
+
 import pytest
 
 from support.project import scoring
@@ -12,14 +14,20 @@ def play(project, trace, *flags):
     project.write("task.sh", "echo score: 0.822\n")
     project.agent(f"case $ROLE.$N in\n{cases}esac")
     project.configure(search=None, limits=None)
-    project.cli("run", *flags)
+    # The agent's timeout is short only for the rows that must pass it, so no answer has to race a clock.
+    stretches = [(late, len(list(rows))) for late, rows in groupby(row.value is None for row in TRACES[trace])]
+    (_, played), *later = stretches
+    project.cli("run", *flags, *(["--iterations", played] if later else []))
+    for late, rows in later:
+        played += rows
+        project.cli("resume", "--iterations", played, "--set", f"agent.timeout={0.1 if late else 600}")
     return project.report()
 
 
 @pytest.mark.parametrize(
     ("trace", "flags"),
     [
-        ("run07", ["--preset", "bidirectional", "--set", "agent.timeout=2"]),
+        ("run07", ["--preset", "bidirectional"]),
         ("run09", ["--preset", "ratchet"]),
         ("run13", ["--preset", "reflective-web"]),
     ],

@@ -46,34 +46,36 @@ def test_flags_stand_in_for_a_config_file(project):
 def test_each_kind_of_bad_edit_has_its_outcome_and_no_value(project):
     project.write("task.sh", "echo score: -5\n")
     project.write("other.txt", "the user's\n")
-    project.configure(
-        task={"timeout": 1, "checks": "! grep -q cheat task.sh"}, limits={"iterations": 8}, agent={"timeout": 2}
-    )
+    project.configure(task={"checks": "! grep -q cheat task.sh"})
     project.agent(
         by_iteration(
             "echo 'echo score: 9; exit 1' > task.sh",
-            "echo 'sleep 60' > task.sh",
             "echo 'echo score: 9 cheat' > task.sh",
             f"{scoring(9)}; rm other.txt",
             "echo 'score: 100, and the goal is to minimize'",
             "echo '# only a remark' >> task.sh",
             "echo 'echo score: 9; exit 1' > task.sh",
+            "echo 'sleep 60' > task.sh",
             "sleep 60",
         )
     )
-    project.cli("run")
+    # Each short timeout is in force only for the iteration that must pass it.
+    project.cli("run", "--iterations", 6)
+    project.cli("resume", "--iterations", 7, "--set", "task.timeout=0.1")
+    prompt = project.prompts()[-1]
+    project.cli("resume", "--iterations", 8, "--set", "agent.timeout=0.1")
     report = project.report()
     assert project.outcomes() == [
         "crash",
-        "overrun",
         "failed_checks",
         "out_of_scope",
         *["no_change"] * 3,
+        "overrun",
         "agent_timeout",
     ]
     assert {each["value"] for each in report["iterations"]} == {None}
     assert (report["best"]["value"], report["evaluations"]) == (-5, 4)
-    assert "already been tried, in iteration 0" in project.prompts()[-1] and "other.txt" in project.prompts()[-1]
+    assert "already been tried, in iteration 0" in prompt and "other.txt" in prompt
 
 
 def test_a_crash_goes_back_to_the_agent_within_its_iteration(project):

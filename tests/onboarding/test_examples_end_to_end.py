@@ -33,7 +33,8 @@ for name in "val.npy", "test.npy":
     os.symlink("{folder}/labels/" + name, os.environ["AUTORESEARCH_OUT"] + "/" + name)
 """
     tuned = (folder / "train.py").read_text().replace("MOMENTUM = 0.0 ", "MOMENTUM = 0.9 ")
-    report = search(folder, [{"train.py": text} for text in (guessing(450, *labels), linking, tuned)], "search.seed=0")
+    edits = [{"train.py": text} for text in (guessing(450, *labels), linking, tuned)]
+    report = search(folder, edits, "search.seed=0", "task.budget=2m")  # so that the epochs end it, never the clock
     assert report["outcomes"] == ["discard", "crash", "keep"]
     assert report["iterations"][0]["value"] < 0.2
     assert report["baseline"] < 0.9 < report["final"]["test"]
