@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
-from support.agent_bench import Bench
+from support.backend_caller import BackendCaller
 from support.mock_models import Answer, MockModels
 
 
@@ -20,12 +20,12 @@ def models(tmp_path: Path) -> Iterator[MockModels]:
 
 
 @pytest.fixture
-def bench(kind: str, models: MockModels, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Bench:
+def caller(kind: str, models: MockModels, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> BackendCaller:
     if kind == "claude":
         from autoresearch.agents import claude
 
         isolated = [*models.offline, *claude.bundled_program()]
         monkeypatch.setattr(claude, "bundled_program", lambda: isolated)
-    bench = Bench(tmp_path, kind, models.url)
-    bench.lay_out()
-    return bench
+    caller = BackendCaller(tmp_path, kind, models.url)
+    caller.lay_out()
+    return caller

@@ -58,8 +58,8 @@ def test_a_name_or_address_that_says_too_little_is_refused(rung):
         ("openrouter", ["reasoning"]),
     ],
 )
-def test_effort_reaches_the_provider(bench, models, path):
-    bench.call({"effort": "low"})
+def test_effort_reaches_the_provider(caller, models, path):
+    caller.call({"effort": "low"})
     setting = models.requests[0].body
     for key in path:
         setting = setting[key]
@@ -71,30 +71,30 @@ def test_openrouter_needs_the_makers_name():
         target(Rung(backend="api", model="openrouter:gpt"))
 
 
-def test_a_local_model_has_no_price_until_it_is_given_one(bench):
-    assert bench.call({"price": None}).cost_usd is None
-    assert bench.call({"price": {"input": 0, "output": 0}}).cost_usd == 0
+def test_a_local_model_has_no_price_until_it_is_given_one(caller):
+    assert caller.call({"price": None}).cost_usd is None
+    assert caller.call({"price": {"input": 0, "output": 0}}).cost_usd == 0
 
 
-def test_babble_goes_back_to_the_model_and_silence_is_a_reply(bench, models):
+def test_babble_goes_back_to_the_model_and_silence_is_a_reply(caller, models):
     models.steps = [use("dance"), Answer(calls=(("edit", "[not an object"),)), use("edit", path="train.py"), Answer()]
-    assert bench.call().text == ""
+    assert caller.call().text == ""
     assert all(words in models.requests[-1].text for words in ("no such tool", "changes: Field required"))
 
 
-def test_a_server_that_was_never_up_is_named_and_one_that_went_away_is_waited_for(bench, models):
+def test_a_server_that_was_never_up_is_named_and_one_that_went_away_is_waited_for(caller, models):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(Fault, match="Start the server"):
-            bench.call({"base_url": f"http://127.0.0.1:{closed.getsockname()[1]}/v1"})
+            caller.call({"base_url": f"http://127.0.0.1:{closed.getsockname()[1]}/v1"})
 
     def hang_up(_):
         raise ConnectionResetError
 
     async def twice():
-        async with bench.agent() as agent:
-            await agent.call(bench.request())
-            await agent.call(bench.request())
+        async with caller.agent() as agent:
+            await agent.call(caller.request())
+            await agent.call(caller.request())
 
     models.steps = [edit("train.py", "0.1", "0.2"), hang_up]
     with pytest.raises(TransientFault):
@@ -102,40 +102,40 @@ def test_a_server_that_was_never_up_is_named_and_one_that_went_away_is_waited_fo
 
 
 @pytest.mark.parametrize("kind", ["google"])
-def test_googles_quota_message_is_a_rate_limit(bench, models):
+def test_googles_quota_message_is_a_rate_limit(caller, models):
     words = "You exceeded your current quota, please check your plan and billing details."
     models.steps = [Refusal(429, "RESOURCE_EXHAUSTED", words)]
     with pytest.raises(TransientFault):
-        bench.call()
+        caller.call()
 
 
-def test_an_edit_said_twice_is_made_once(bench, models):
+def test_an_edit_said_twice_is_made_once(caller, models):
     models.steps = [Answer(calls=2 * edit("train.py", "STEPS = 10", "STEPS = 100").calls)]
-    bench.call()
+    caller.call()
     assert len(models.requests) == 1
-    assert "STEPS = 100\n" in (bench.copy / "train.py").read_text()
+    assert "STEPS = 100\n" in (caller.copy / "train.py").read_text()
 
 
-def test_llama_cpps_own_errors_are_sorted(bench, models):
+def test_llama_cpps_own_errors_are_sorted(caller, models):
     words = "request (418 tokens) exceeds the available context size (256 tokens), try increasing it"
     overflow = Refusal(400, "exceed_context_size_error", words)
     models.steps = [overflow]
     with pytest.raises(Fault, match="longer context"):
-        bench.call()
+        caller.call()
     for error in (overflow, Refusal(500, "server_error", "Failed to parse input at pos 12")):
         models.steps = [use("read", path="util.py"), error]
-        assert bench.call().tools == {"read": 1}
+        assert caller.call().tools == {"read": 1}
 
 
 @pytest.mark.parametrize("kind", ["local", "anthropic", "google"])
-def test_an_address_that_is_no_model_server_stops_the_run(bench, models):
+def test_an_address_that_is_no_model_server_stops_the_run(caller, models):
     models.steps = [Refusal(200, headers={"content-type": "text/html"})]
     with pytest.raises(Fault, match=f"base_url|{models.url}") as caught:
-        bench.call({"base_url": models.url})
+        caller.call({"base_url": models.url})
     assert not isinstance(caught.value, TransientFault)
 
 
 @pytest.mark.parametrize("kind", ["local", "anthropic", "openai", "google"])
-def test_broken_text_from_a_model_is_survived(bench, models):
+def test_broken_text_from_a_model_is_survived(caller, models):
     models.steps = [Answer("Hm \ud800", calls=(("read", {"path": "\ud800"}),)), Answer("Done.")]
-    assert bench.call().tools == {"read": 1}
+    assert caller.call().tools == {"read": 1}

@@ -12,12 +12,12 @@ def kind():
     return "command"
 
 
-def test_it_has_the_users_environment_and_ours(bench):
+def test_it_has_the_users_environment_and_ours(caller):
     os.environ["MY_API_KEY"] = "mine"
     line = "echo $MY_API_KEY $AUTORESEARCH_ROLE $AUTORESEARCH_MODEL $AUTORESEARCH_EFFORT $AUTORESEARCH_ITERATION"
-    reply = bench.call({"command": f"{line}; touch ~/state", "model": "big", "effort": "low"}, role="repair")
+    reply = caller.call({"command": f"{line}; touch ~/state", "model": "big", "effort": "low"}, role="repair")
     assert (reply.text, reply.cost_usd) == ("mine repair big low 7", None)
-    assert (bench.root / "home/state").exists()
+    assert (caller.root / "home/state").exists()
 
 
 @pytest.mark.parametrize(
@@ -31,27 +31,27 @@ def test_it_has_the_users_environment_and_ours(bench):
         ("[0.05]", None),
     ],
 )
-def test_only_a_sound_last_line_is_a_cost(bench, last, cost):
-    reply = bench.call({"command": f"printf 'Why.\\n{last}'"})
+def test_only_a_sound_last_line_is_a_cost(caller, last, cost):
+    reply = caller.call({"command": f"printf 'Why.\\n{last}'"})
     assert reply.cost_usd == cost
     assert (reply.text == "Why.") == (cost is not None)
 
 
-def test_endless_and_broken_output_is_bounded(bench):
-    reply = bench.call({"command": """yes | head -c 5000000; printf '\\377\\n{"cost_usd": 2}'"""}, prompt="x" * 10**6)
+def test_endless_and_broken_output_is_bounded(caller):
+    reply = caller.call({"command": """yes | head -c 5000000; printf '\\377\\n{"cost_usd": 2}'"""}, prompt="x" * 10**6)
     assert len(reply.text) <= KEPT_BYTES
     assert (reply.text[-1], reply.cost_usd) == ("\ufffd", 2)
 
 
-def test_three_failures_running_stop_the_run(bench):
+def test_three_failures_running_stop_the_run(caller):
     line = """[ "$(tail -c 2)" = ok ] || { echo '{"cost_usd": 0.5}'; echo 'please log in' >&2; exit 3; }"""
 
     async def calls():
         seen = []
-        async with bench.agent() as agent:
+        async with caller.agent() as agent:
             for prompt in ("no", "no", "ok", "no", "no", "no"):
                 try:
-                    seen.append(await agent.call(bench.request({"command": line}, prompt=prompt)))
+                    seen.append(await agent.call(caller.request({"command": line}, prompt=prompt)))
                 except Fault as fault:
                     seen.append(fault)
         return seen
@@ -62,9 +62,9 @@ def test_three_failures_running_stop_the_run(bench):
     assert (seen[0].retry_after, seen[0].cost_usd, seen[-1].cost_usd) == (1, 0.5, 0.5)
 
 
-def test_a_missing_program_stops_the_run_at_once(bench):
+def test_a_missing_program_stops_the_run_at_once(caller):
     with pytest.raises(Fault, match=r"(?s)agent\.command.*not found") as caught:
-        bench.call({"command": "no-such-agent --yes"})
+        caller.call({"command": "no-such-agent --yes"})
     assert not isinstance(caught.value, TransientFault)
     with pytest.raises(UsageError, match=r"agent\.command"):
-        bench.call({"command": None})
+        caller.call({"command": None})

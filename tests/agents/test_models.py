@@ -6,7 +6,7 @@ import pytest
 
 from autoresearch.agents.tools import MAX_TURNS
 from autoresearch.errors import Fault, TransientFault
-from support.agent_bench import RUNGS, TRAIN
+from support.backend_caller import RUNGS, TRAIN
 from support.mock_models import KEY, Answer, Refusal, edit, use
 
 every = pytest.mark.parametrize("kind", [kind for kind in RUNGS if kind != "command"])
@@ -16,9 +16,9 @@ REPLY_USD = (1000 * 1.0 + 100 * 2.0) / 1e6  # one scripted reply, at that price
 FIX = edit("train.py", "LR = 0.1", "LR = 0.2")
 
 
-def lasting_fault(bench, rung=None):
+def lasting_fault(caller, rung=None):
     with pytest.raises(Fault) as caught:
-        bench.call(rung)
+        caller.call(rung)
     assert not isinstance(caught.value, TransientFault)
     return str(caught.value)
 
@@ -32,12 +32,12 @@ def split_at_cache_mark(body):
 
 
 @every
-def test_an_edit_that_does_not_apply_goes_back_to_the_model(bench, models):
+def test_an_edit_that_does_not_apply_goes_back_to_the_model(caller, models):
     models.steps = [use("search", text="helper"), edit("train.py", "LR = 9", "LR = 1"), FIX]
-    reply = bench.call(PRICE)
+    reply = caller.call(PRICE)
     assert "util.py:1: def helper" in models.requests[1].text
     assert "occurs 0 times in train.py" in models.requests[2].text
-    assert "LR = 0.2" in (bench.copy / "train.py").read_text()
+    assert "LR = 0.2" in (caller.copy / "train.py").read_text()
     assert reply.tools == {"search": 1, "edit": 2}
     assert reply.answered_by == models.requests[0].model
     assert (reply.input_tokens, reply.output_tokens) == (3000, 300)
@@ -45,43 +45,43 @@ def test_an_edit_that_does_not_apply_goes_back_to_the_model(bench, models):
 
 
 @both
-def test_a_reply_with_two_edits_ends_the_call_only_if_both_apply(bench, models):
+def test_a_reply_with_two_edits_ends_the_call_only_if_both_apply(caller, models):
     steps, malformed = edit("train.py", "STEPS = 10", "STEPS = 20"), use("edit", changes="STEPS")
     models.steps = [
         Answer(calls=FIX.calls + malformed.calls),
         Answer(calls=steps.calls + edit("models/a.py", "", "a").calls),
     ]
-    bench.call()
+    caller.call()
     assert len(models.requests) == 2
-    assert (bench.copy / "train.py").read_text() == "LR = 0.2\nSTEPS = 20\nprint(LR)\n"
-    assert (bench.copy / "models/a.py").read_text() == "a"
+    assert (caller.copy / "train.py").read_text() == "LR = 0.2\nSTEPS = 20\nprint(LR)\n"
+    assert (caller.copy / "models/a.py").read_text() == "a"
 
 
 @both
-def test_a_read_only_call_has_no_way_to_write(bench, models):
-    target = str(bench.copy / "train.py")
+def test_a_read_only_call_has_no_way_to_write(caller, models):
+    target = str(caller.copy / "train.py")
     others = (("Write", {"file_path": target, "content": ""}), ("Bash", {"command": f"rm {target}"}))
     models.steps = [Answer(calls=FIX.calls + others), Answer("No luck.")]
-    reply = bench.call({"web": True}, role="backtrack", edit=())
+    reply = caller.call({"web": True}, role="backtrack", edit=())
     assert set(models.requests[0].tools) == {"read", "search"}
-    assert (bench.copy / "train.py").read_text() == TRAIN
+    assert (caller.copy / "train.py").read_text() == TRAIN
     assert (reply.text, reply.tools) == ("No luck.", {})
 
 
 @pytest.mark.parametrize("kind", ["claude", "anthropic", "openai"])
-def test_web_tools_are_offered_only_for_a_proposal_that_wants_them(bench, models):
-    bench.call({"web": True})
-    bench.call({"web": True}, role="repair")
-    bench.call()
+def test_web_tools_are_offered_only_for_a_proposal_that_wants_them(caller, models):
+    caller.call({"web": True})
+    caller.call({"web": True}, role="repair")
+    caller.call()
     ours = {"read", "search", "edit"}
-    web = {"WebSearch", "WebFetch"} if bench.kind == "claude" else {"web_search"}
+    web = {"WebSearch", "WebFetch"} if caller.kind == "claude" else {"web_search"}
     assert [set(sent.tools) for sent in models.requests] == [ours | web, ours, ours]
 
 
 @both
-def test_the_prefix_is_stable_and_cached_for_an_hour(bench, models):
-    bench.call({"effort": "max"})
-    bench.call({"effort": "max"}, prompt="Something else entirely, and longer than the first.", iteration=8)
+def test_the_prefix_is_stable_and_cached_for_an_hour(caller, models):
+    caller.call({"effort": "max"})
+    caller.call({"effort": "max"}, prompt="Something else entirely, and longer than the first.", iteration=8)
     first, second = (sent.body for sent in models.requests)
     cached, rest = split_at_cache_mark(first)
     assert cached == split_at_cache_mark(second)[0]
@@ -93,60 +93,60 @@ def test_the_prefix_is_stable_and_cached_for_an_hour(bench, models):
 
 
 @both
-def test_a_model_that_goes_in_circles_ends_as_a_reply(bench, models):
+def test_a_model_that_goes_in_circles_ends_as_a_reply(caller, models):
     models.steps = [use("read", path="util.py")]
-    assert bench.call().tools == {"read": MAX_TURNS}
+    assert caller.call().tools == {"read": MAX_TURNS}
 
 
 @both
-def test_the_cap_is_passed_by_one_reply_at_most(bench, models):
+def test_the_cap_is_passed_by_one_reply_at_most(caller, models):
     models.steps = [use("read", path="util.py")]
-    assert bench.call(PRICE, max_cost_usd=2.5 * REPLY_USD).cost_usd == pytest.approx(3 * REPLY_USD)
+    assert caller.call(PRICE, max_cost_usd=2.5 * REPLY_USD).cost_usd == pytest.approx(3 * REPLY_USD)
     assert len(models.requests) == 3
 
 
 @both
-def test_the_reply_that_passes_the_cap_keeps_its_edits(bench, models):
+def test_the_reply_that_passes_the_cap_keeps_its_edits(caller, models):
     models.steps = [Answer(calls=FIX.calls + edit("train.py", "STEPS = 10", "STEPS = 20").calls)]
-    assert bench.call(max_cost_usd=1e-9).cost_usd > 1e-9
-    assert (bench.copy / "train.py").read_text() == "LR = 0.2\nSTEPS = 20\nprint(LR)\n"
+    assert caller.call(max_cost_usd=1e-9).cost_usd > 1e-9
+    assert (caller.copy / "train.py").read_text() == "LR = 0.2\nSTEPS = 20\nprint(LR)\n"
 
 
 @both
 @pytest.mark.parametrize("stop", ["max_tokens", "refusal"])
-def test_a_reply_that_the_provider_cuts_short_is_still_a_reply(bench, models, stop):
+def test_a_reply_that_the_provider_cuts_short_is_still_a_reply(caller, models, stop):
     models.steps = [Answer("On and on \ud800", stop=stop)]
-    reply = bench.call({**PRICE, "timeout": "none"})
+    reply = caller.call({**PRICE, "timeout": "none"})
     assert reply.cost_usd == pytest.approx(len(models.requests) * REPLY_USD)
     assert reply.text.encode().startswith(b"On and on")
 
 
 @both
-def test_the_cap_holds_for_a_reply_that_runs_out_of_tokens(bench, models):
+def test_the_cap_holds_for_a_reply_that_runs_out_of_tokens(caller, models):
     models.steps = [Answer("On and on", stop="max_tokens"), Answer("and on", cut="stall")]
-    reply = bench.call(PRICE, max_cost_usd=1e-9)
+    reply = caller.call(PRICE, max_cost_usd=1e-9)
     assert (reply.cost_usd, reply.timed_out) == (pytest.approx(REPLY_USD), False)
 
 
 @both
-def test_a_rungs_own_price_counts_cached_input(bench, models):
+def test_a_rungs_own_price_counts_cached_input(caller, models):
     models.steps = [Answer("Done.", cached=(5000, 2000))]
-    reply = bench.call({"price": {"input": 1.0, "output": 2.0, "cached_input": 0.1}})
+    reply = caller.call({"price": {"input": 1.0, "output": 2.0, "cached_input": 0.1}})
     assert reply.input_tokens == 8000
     assert reply.cost_usd == pytest.approx((3000 * 1.0 + 5000 * 0.1 + 100 * 2.0) / 1e6)
 
 
 @both
-def test_an_unknown_price_is_not_zero(bench, models):
-    reply = bench.call({"model": "anthropic:something-new"})
+def test_an_unknown_price_is_not_zero(caller, models):
+    reply = caller.call({"model": "anthropic:something-new"})
     assert (reply.text, reply.cost_usd) == ("Done.", None)
 
 
 @both
-def test_a_timeout_counts_the_reply_that_it_cut_off(bench, models):
+def test_a_timeout_counts_the_reply_that_it_cut_off(caller, models):
     for seconds in (1.0, 5.0, 25.0):  # until the machine is quick enough to reach the second reply
         models.steps, models.requests = [use("read", path="util.py"), Answer("word" * 500, cut="stall")], []
-        reply = bench.call({**PRICE, "timeout": seconds})
+        reply = caller.call({**PRICE, "timeout": seconds})
         if reply.output_tokens > 101:
             break
     assert reply.timed_out
@@ -154,38 +154,38 @@ def test_a_timeout_counts_the_reply_that_it_cut_off(bench, models):
 
 
 @every
-def test_a_rate_limit_names_its_wait_and_counts_the_spend(bench, models):
+def test_a_rate_limit_names_its_wait_and_counts_the_spend(caller, models):
     models.steps = [use("read", path="util.py"), Refusal(429, "rate_limit_error", headers={"retry-after": "30"})]
     with pytest.raises(TransientFault, match="429") as caught:
-        bench.call(PRICE)
+        caller.call(PRICE)
     assert 30 <= caught.value.retry_after < 45
     assert caught.value.cost_usd == pytest.approx(REPLY_USD)
     assert len(models.requests) == 2
 
 
 @every
-def test_a_lost_connection_is_waited_out_and_its_spend_counted(bench, models):
+def test_a_lost_connection_is_waited_out_and_its_spend_counted(caller, models):
     models.steps = [use("read", path="util.py"), Answer("I was about to", cut="drop")]
     with pytest.raises(TransientFault) as caught:
-        bench.call(PRICE)
+        caller.call(PRICE)
     assert caught.value.cost_usd >= REPLY_USD
     assert caught.value.retry_after is None
 
 
 @every
-def test_a_refused_key_stops_with_the_fix(bench, models):
+def test_a_refused_key_stops_with_the_fix(caller, models):
     refusal = Refusal(401, "authentication_error", "invalid x-api-key")
     google = Refusal(400, "INVALID_ARGUMENT", "API key not valid.", reason="API_KEY_INVALID")
-    models.steps = [google if bench.kind == "google" else refusal]
-    assert ("api_key_env" if bench.kind == "local" else "_API_KEY") in lasting_fault(bench)
+    models.steps = [google if caller.kind == "google" else refusal]
+    assert ("api_key_env" if caller.kind == "local" else "_API_KEY") in lasting_fault(caller)
     assert len(models.requests) <= 2
 
 
 @pytest.mark.parametrize("kind", ["claude", "anthropic", "openai", "google"])
-def test_no_key_stops_with_the_fix(bench, models):
+def test_no_key_stops_with_the_fix(caller, models):
     for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_API_KEY"):
         del os.environ[name]
-    message = lasting_fault(bench)
+    message = lasting_fault(caller)
     assert "_API_KEY" in message
     assert "--agent tuner" in message
     assert not models.requests
@@ -203,30 +203,30 @@ NO_CREDIT = Refusal(400, "invalid_request_error", "Your credit balance is too lo
         ("openrouter", Refusal(402, "payment_required", "Insufficient credits.")),
     ],
 )
-def test_no_credit_stops_with_the_fix(bench, models, refusal):
+def test_no_credit_stops_with_the_fix(caller, models, refusal):
     models.steps = [refusal]
-    assert "Add credit" in lasting_fault(bench)
+    assert "Add credit" in lasting_fault(caller)
 
 
 @every
-def test_an_unknown_model_stops_with_the_fix(bench, models):
+def test_an_unknown_model_stops_with_the_fix(caller, models):
     models.steps = [Refusal(404, "not_found_error", "model: not found")]
-    assert "ladder.rungs" in lasting_fault(bench)
+    assert "ladder.rungs" in lasting_fault(caller)
 
 
 TOO_LONG = Refusal(400, "invalid_request_error", "prompt is too long: 2000000 tokens > 1000000 maximum")
 
 
 @both
-def test_a_prompt_that_cannot_fit_stops_with_the_fix(bench, models):
+def test_a_prompt_that_cannot_fit_stops_with_the_fix(caller, models):
     models.steps = [TOO_LONG]
-    assert "longer context" in lasting_fault(bench)
+    assert "longer context" in lasting_fault(caller)
 
 
 @both
-def test_a_model_that_reads_more_than_fits_ends_as_a_reply(bench, models):
+def test_a_model_that_reads_more_than_fits_ends_as_a_reply(caller, models):
     models.steps = [use("read", path="util.py"), TOO_LONG]
-    assert bench.call(PRICE).cost_usd == pytest.approx(REPLY_USD)
+    assert caller.call(PRICE).cost_usd == pytest.approx(REPLY_USD)
 
 
 @pytest.mark.parametrize(
@@ -234,7 +234,7 @@ def test_a_model_that_reads_more_than_fits_ends_as_a_reply(bench, models):
     [("claude", "haiku"), ("anthropic", "haiku"), ("google", "google:gemini-3.8-flash")]
     + [("local", f"{prefix}some/model") for prefix in ("", "openai:", "openrouter:", "ollama:", "vllm:")],
 )
-def test_another_server_gets_only_the_key_that_the_rung_names(bench, models, model):
+def test_another_server_gets_only_the_key_that_the_rung_names(caller, models, model):
     others = (
         "ANTHROPIC_AUTH_TOKEN",
         "CLAUDE_CODE_OAUTH_TOKEN",
@@ -245,7 +245,7 @@ def test_another_server_gets_only_the_key_that_the_rung_names(bench, models, mod
     os.environ.update(dict.fromkeys(others, KEY), ANTHROPIC_CUSTOM_HEADERS=f"x-gateway: {KEY}", MINE="my-own-key\n")
     os.environ.update(OPENAI_CUSTOM_HEADERS=f"x-gateway: {KEY}")
     rung = {"model": model, "base_url": f"{models.url}/elsewhere"}
-    bench.call(rung)
-    bench.call({**rung, "api_key_env": "MINE"})
+    caller.call(rung)
+    caller.call({**rung, "api_key_env": "MINE"})
     assert all(sent.path.startswith("/elsewhere/") and KEY not in repr(sent) for sent in models.requests)
     assert ["my-own-key" in repr(sent.headers) for sent in models.requests] == [False, True]

@@ -30,7 +30,7 @@ RUNGS: dict[str, dict[str, Any]] = {
 }
 
 
-class Bench:
+class BackendCaller:
     def __init__(self, root: Path, kind: str, url: str) -> None:
         self.root, self.kind, self.url = root, kind, url
         self.project, self.copy, self.scratch = root / "my projé", root / "copy", root / "scratch"
@@ -101,7 +101,7 @@ class Bench:
         return asyncio.run(call())
 
     def processes(self) -> list[psutil.Process]:
-        """The live processes that a call on this bench started: they alone have its home folder."""
+        """The live processes that a call from here started: they alone have its home folder."""
         found = psutil.process_iter(["environ"])
         home = str(self.root / "home")
         return [each for each in found if (each.info["environ"] or {}).get("HOME") == home and each.pid != os.getpid()]
