@@ -73,10 +73,10 @@ def test_fashion_mnist_goes_from_a_linear_model_to_a_cnn_on_the_real_data(projec
     script = (project.path / "train.py").read_text()
     assert "import time\n" in script
     project.write("train.py", script.replace("import time\n", COUNTED_CLOCK))
-    settings = ["task.budget=6s", "task.timeout=4m", "search.keep=greedy", "search.final_runs=0", "search.seed=0"]
+    settings = ["task.budget=3s", "task.timeout=4m", "search.keep=greedy", "search.final_runs=0", "search.seed=0"]
     with MockModels(TO_A_CNN) as models:
         project.cli("run", "--iterations", 1, *(f"--set={each}" for each in settings), **talking_to(models, project))
     report = project.report()
-    # A few hundred steps promise little; `benchmarks.installed` gives the CNN a real budget.
+    # So few steps promise little; `benchmarks.installed` gives the CNN a real budget.
     assert project.outcomes() == ["keep"] and report["best"]["value"] > report["baseline"] > 0.6
     assert project.load().state.calls[0].end.tools == {"edit": 1}
