@@ -45,6 +45,12 @@ def test_the_tuner_comes_in_when_the_model_slows_down():
         assert first - last_gain - 1 == 6, "not before, nor after, the model's last six turns are without a gain"
 
 
+@pytest.mark.parametrize(("early", "due"), [(16.0, False), (18.0, True)])
+def test_an_untried_tuner_is_credited_with_a_fifth_of_the_models_average(early, due):
+    gains = [early] * 2 + [1.0] * 6  # at 17, their average is five times that of the last six
+    assert tuner_due([("ladder", gain) for gain in gains], None) == due
+
+
 @pytest.mark.parametrize(("gain", "due"), [(1.5, False), (2.5, True)])
 def test_the_tuner_is_due_when_its_recent_average_reaches_the_models(gain, due):
     long_ago = [("tuner", 1000.0 * (not due)), ("ladder", 1000.0 * due), ("ladder", 1000.0 * due)]
