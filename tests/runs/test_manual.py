@@ -1,10 +1,6 @@
-"""A person, or an outside agent over MCP, in the driver's seat."""
+"""A person who makes the edits, and has each judged with `try`."""
 
-import asyncio
 import json
-import sys
-
-from mcp import Client, StdioServerParameters
 
 from support.project import until
 
@@ -35,35 +31,6 @@ def test_try_judges_the_folder_and_stop_measures_the_result(project):
     project.cli("stop")
     report = project.report()
     assert (report["status"], report["final"]["value"], report["cost_usd"]) == ("finished", tuned["value"], 0)
-
-
-def test_a_real_mcp_client_drives_a_run_with_evaluations_longer_than_its_timeout(project):
-    project.configure(task={"run": "grep -q slow task.sh && sleep 3; sh task.sh"}, search={"final_runs": 1})
-    server = StdioServerParameters(
-        command=sys.executable, args=["-m", "autoresearch", "mcp"], cwd=project.path, env=project.env
-    )
-
-    async def drive():
-        async with Client(server) as client:
-
-            async def finished(tool, **arguments):
-                answers = [await client.call_tool(tool, {"wait_seconds": 0.2, **arguments}, read_timeout_seconds=2.5)]
-                while answers[-1].structured_content["status"] == "running":
-                    answers.append(await client.call_tool("wait", {"wait_seconds": 0.2}, read_timeout_seconds=2.5))
-                return answers[-1].structured_content
-
-            refusal = await client.call_tool("prompt")
-            assert refusal.is_error and "no run" in refusal.content[0].text
-            assert (await finished("start"))["baseline"] == 0
-            assert "echo score: 0" in (await client.call_tool("prompt")).content[0].text
-            project.write("task.sh", "echo score: 2\n")
-            assert (await finished("try_edit", message="Two"))["outcome"] == "keep"
-            project.write("task.sh", "echo slow; echo score: 1\n")
-            assert (await finished("try_edit", message="One"))["outcome"] == "discard"
-            assert (await client.call_tool("reset")).structured_content["changed"] == ["task.sh"]
-            return await finished("stop")
-
-    assert asyncio.run(drive())["final"]["value"] == 2
 
 
 def test_trying_again_after_a_kill_gives_the_verdict_of_the_same_iteration(project):
