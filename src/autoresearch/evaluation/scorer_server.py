@@ -5,6 +5,7 @@ It gets a line back when the child has ended, and hangs up to end the child soon
 """
 
 import asyncio
+import hashlib
 import json
 import math
 import os
@@ -35,6 +36,9 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
     # The predictions have been checked for links, so from now on edited code may only read them.
     writable = tuple(path for path in run.policy.write if path != out)
     policy = replace(run.policy, read=(*run.policy.read, helper, out), write=writable)
+    # With the scorer's own seed, edited code could work out the inputs before it is timed on them.
+    seed = int.from_bytes(hashlib.sha256(env["AUTORESEARCH_SEED"].encode()).digest()) % 2**31
+    template = replace(run.command, env={**run.command.env, "AUTORESEARCH_SEED": str(seed)}, timeout=math.inf)
     loop = asyncio.get_running_loop()
     tasks: list[asyncio.Task[None]] = []
     children: list[asyncio.Task[Exit]] = []
@@ -50,7 +54,7 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
                 argv, (stdin, stdout) = await _receive(line, descriptors)
                 # A path that the scorer built from its own place means the same file in the edited tree.
                 argv = [word.replace(str(scorer.policy.copy), str(policy.copy)) for word in argv]
-                command = replace(run.command, argv=tuple(argv), timeout=math.inf, stdin=stdin, stdout=stdout)
+                command = replace(template, argv=tuple(argv), stdin=stdin, stdout=stdout)
                 stderr = ByteTail(_STDERR_BYTES)
                 child = asyncio.ensure_future(sandbox.run(command, policy, lambda _, data: stderr.add(data)))
                 children.append(child)
