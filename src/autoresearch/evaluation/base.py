@@ -1,5 +1,6 @@
 """What the loop asks of a runner."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ class Job:
     log: Path
     first_run: bool = False  # of the unedited code, which may use the network to fill its download caches
     test: bool = False  # score the test split too
+    run_began: float = math.inf  # Unix time; a file that has changed since may be an earlier evaluation's
 
 
 class Runner(Protocol):

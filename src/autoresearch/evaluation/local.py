@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from autoresearch.config.schema import Config
@@ -12,19 +13,21 @@ from autoresearch.errors import Fault, TransientFault
 from autoresearch.evaluation import outputs
 from autoresearch.evaluation.base import Job
 from autoresearch.evaluation.logs import Log, open_log, sealed_log
-from autoresearch.evaluation.outputs import result_place
 from autoresearch.evaluation.scorer_server import serve_children
+from autoresearch.evaluation.shared_memory import Files, LeftoverGuard, changed_files
 from autoresearch.evaluation.slots import Slot
 from autoresearch.evaluation.stage import Stage, StageName, describe_status
-from autoresearch.evaluation.workspace import EvaluationContext, SlotWorkspace, granting
+from autoresearch.evaluation.workspace import EvaluationContext, SlotWorkspace
 from autoresearch.journal.events import Progress
-from autoresearch.journal.records import Failure, Measurement, Snapshot
+from autoresearch.journal.records import FINAL_PURPOSES, Failure, Measurement, Snapshot
 from autoresearch.metrics.files import read_metric_file
 from autoresearch.metrics.values import NoValue
+from autoresearch.project.folders import remove
 from autoresearch.project.paths import matcher
 from autoresearch.project.trees import Trees
 from autoresearch.sandbox.policy import Sandbox
 from autoresearch.sandbox.refusals import explain_block
+from autoresearch.sandbox.scratch import scratch_root
 from autoresearch.text import format_duration
 
 _TRY_AGAIN = 75  # EX_TEMPFAIL
@@ -45,16 +48,17 @@ class LocalRunner:
         slots: Sequence[Slot],
     ) -> None:
         if config.task.metric_file:
-            result_place(config.task.metric_file)  # refuses a bad one before anything runs
+            outputs.result_place(config.task.metric_file)  # refuses a bad one before anything runs
         context = EvaluationContext(config, project, trees, snapshot, sandbox)
         self._workspaces = [
             SlotWorkspace(context, slot, scratch / f"slot{number}") for number, slot in enumerate(slots)
         ]
+        self._guard = LeftoverGuard(len(slots), on_cluster=bool(config.search.cluster))
 
     async def evaluate(self, job: Job, report: Callable[[Progress], None]) -> Measurement:
         try:
             with open_log(job.log) as log:
-                return await StageSequence(self._workspaces[job.slot], job, log, report).measure()
+                return await self._measure(job, log, report)
         except OSError as error:
             place = f" ({os.fsdecode(error.filename)!r})" if error.filename else ""
             raise Fault(
@@ -64,6 +68,25 @@ class LocalRunner:
     async def close(self) -> None:
         """Nothing of its own outlives an evaluation."""
 
+    async def _measure(self, job: Job, log: Log, report: Callable[[Progress], None]) -> Measurement:
+        workspace, costs = self._workspaces[job.slot], []
+
+        async def measure(hidden: Files = ()) -> Measurement:
+            if costs:
+                log.heading("again, since a file in /dev/shm that an earlier evaluation may have left was opened")
+            if job.spec.purpose in FINAL_PURPOSES:
+                remove(workspace.edited.folder)  # a reset alone would keep task.cache
+            result = await StageSequence(workspace, job, log, report, hidden).measure()
+            costs.append(result.cost_usd)
+            return result
+
+        if workspace.context.sandbox.name != "nono" or job.first_run:
+            return await measure()
+        policy = workspace.policy(job, workspace.folder, scorer=True)
+        granted = (scratch_root(), policy.project, *policy.inputs, *policy.read, *policy.write)
+        result = await self._guard.measure(job.slot, partial(changed_files, job.run_began, granted), measure)
+        return result.model_copy(update={"cost_usd": sum(costs)})
+
 
 class _Failed(Exception):
     def __init__(self, failure: Failure, reason: str, stage: Stage | None = None) -> None:
@@ -71,8 +94,18 @@ class _Failed(Exception):
 
 
 class StageSequence:
-    def __init__(self, workspace: SlotWorkspace, job: Job, log: Log, report: Callable[[Progress], None]) -> None:
+    """One pass through build, checks, run and score."""
+
+    def __init__(
+        self,
+        workspace: SlotWorkspace,
+        job: Job,
+        log: Log,
+        report: Callable[[Progress], None],
+        hidden: Files,
+    ) -> None:
         self._workspace, self._job, self._log, self._report = workspace, job, log, report
+        self._hidden = hidden  # from every stage, in addition to what the settings hide
         self._context = workspace.context
         self._task = workspace.context.config.task
         self._temp, self._out = workspace.empty("tmp"), workspace.empty("out")
@@ -137,7 +170,8 @@ class StageSequence:
             raise _Failed("crash", f"{name!a} is a link, a special file or an unsearchable folder. Write plain files.")
 
     def _stage(self, name: StageName, line: str, temp: Path, out: Path, *, scorer: bool = False) -> Stage:
-        policy = granting(self._workspace.policy(self._job, temp, scorer=scorer), write=(out,))
+        policy = self._workspace.policy(self._job, temp, scorer=scorer)
+        policy = replace(policy, write=(*policy.write, out), hidden=policy.hidden + self._hidden)
         command = replace(
             self._workspace.command(self._job, line, policy, out), timeout=self._context.bound(name, self._job)
         )
@@ -189,7 +223,8 @@ class StageSequence:
     def _explain(self, failed: _Failed) -> Measurement:
         reason, tail = failed.reason, str(failed.stage.tail) if failed.stage else ""
         self._check_disk(tail)
-        if failed.stage and self._context.config.sandbox.enabled and (hint := explain_block(tail, failed.stage.policy)):
+        by_settings = self._context.config.sandbox.enabled and not self._hidden  # or no setting would help
+        if failed.stage and by_settings and (hint := explain_block(tail, failed.stage.policy)):
             reason += f" {hint}"
         return self._facts().model_copy(update={"failure": failed.failure, "reason": reason, "tail": tail})
 

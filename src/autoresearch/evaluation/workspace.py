@@ -1,7 +1,7 @@
 """A slot's folders, and the terms on which commands run in them."""
 
 import shutil
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -105,7 +105,3 @@ class SlotWorkspace:
         return Workspace(
             context.trees, snapshot, self.folder / name, context.sandbox.input_root(context.project), cache, copies
         )
-
-
-def granting(policy: Policy, *, read: tuple[Path, ...] = (), write: tuple[Path, ...] = ()) -> Policy:
-    return replace(policy, read=policy.read + read, write=policy.write + write)

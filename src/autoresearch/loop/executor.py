@@ -132,6 +132,7 @@ class Executor:
             log=self._folder.log(start.evaluation),
             first_run=not baseline,
             test=task.holdout and start.purpose in FINAL_PURPOSES,
+            run_began=state.start.at,
         )
         try:
             result = await self._resources.runner.evaluate(job, self.tell)

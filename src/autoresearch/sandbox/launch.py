@@ -62,38 +62,38 @@ class Launch(NamedTuple):
 
 def adopt_orphans() -> None:
     """Descendants that lose their parent become our children, so none can slip away by detaching."""
-    _call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    call_libc("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def die_with_parent() -> None:
-    _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    call_libc("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
 
 
 def drop_privileges() -> None:
     """Root keeps only its way past file modes: in a container, the project often belongs to another user."""
-    _call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    call_libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     header = struct.pack("Ii", _CAPABILITY_VERSION, 0)
     held = ctypes.create_string_buffer(24)
-    _call("capget", header, held)
+    call_libc("capget", header, held)
     kept = struct.unpack("6I", held.raw)[0] & _CAP_DAC_OVERRIDE
-    _call("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
+    call_libc("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
 
 
 def read_files_only_in(paths: Iterable[str]) -> None:
     """Add a Landlock layer that governs reading files and nothing else, so that folders can still be listed."""
     # A layer that does not grant _REFER forbids moving a file to another folder. The first version lacks that right.
-    moving = _REFER if _call("syscall", _LANDLOCK_CREATE, 0, 0, _ASK_VERSION) > 1 else 0
-    layer = _call("syscall", _LANDLOCK_CREATE, struct.pack("Q", _READ_FILE | moving), 8, 0)
+    moving = _REFER if call_libc("syscall", _LANDLOCK_CREATE, 0, 0, _ASK_VERSION) > 1 else 0
+    layer = call_libc("syscall", _LANDLOCK_CREATE, struct.pack("Q", _READ_FILE | moving), 8, 0)
     for path in paths:
         with suppress(FileNotFoundError, PermissionError):  # what we cannot reach needs no rule
             target = os.open(path, os.O_PATH | os.O_NOFOLLOW)
             rights = _READ_FILE | moving if os.path.isdir(target) else _READ_FILE
-            _call("syscall", _LANDLOCK_ADD_RULE, layer, _PATH_BENEATH, struct.pack("=Qi", rights, target), 0)
+            call_libc("syscall", _LANDLOCK_ADD_RULE, layer, _PATH_BENEATH, struct.pack("=Qi", rights, target), 0)
             os.close(target)
-    _call("syscall", _LANDLOCK_RESTRICT, layer, 0)
+    call_libc("syscall", _LANDLOCK_RESTRICT, layer, 0)
 
 
-def _call(function: str, *arguments: object) -> int:
+def call_libc(function: str, *arguments: object) -> int:
     result: int = getattr(_libc, function)(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments))
     if result < 0:
         raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
