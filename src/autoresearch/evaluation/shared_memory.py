@@ -37,17 +37,17 @@ class LeftoverGuard:
                 first = await measure(())
         if not opened:
             return first
-        # inotify does not say who opened a file, so the repeats run while every other slot is idle.
+        # inotify does not say who opened a file, so every other slot must be idle from here on.
         async with AsyncExitStack() as stack:
             for lock in self._slots:
                 await stack.enter_async_context(lock)
             with _watch(opened, or_unwatchable=False) as opened_by_others:
-                hiding = await measure(leftovers())
-                if not hiding.failure:
-                    return hiding
                 await asyncio.sleep(_IDLE_SECONDS)
             if opened_by_others == opened and not self._on_cluster:
                 return first
+            hiding = await measure(leftovers())
+            if not hiding.failure:
+                return hiding
             with _watch(leftovers()) as opened:  # another program may have opened its file just once
                 last = await measure(())
         if not opened:
@@ -62,18 +62,18 @@ class LeftoverGuard:
 
 def changed_files(since: float, exempt: Iterable[Path]) -> Files:
     """The files in /dev/shm that this user may have changed since then, outside the exempt paths."""
-    skipped, found = set(map(os.path.realpath, exempt)), []
-    paths = [os.path.realpath("/dev/shm")]
+    skipped, found = {Path(os.path.realpath(path)) for path in exempt}, []
+    paths = [Path("/dev/shm").resolve()]
     for path in paths:
         if path in skipped:
             continue
         with suppress(OSError):  # it is gone already, or another user's
-            status = os.lstat(path)
+            status = path.lstat()
             ours = status.st_uid == os.getuid() or os.access(path, os.W_OK)
             if stat.S_ISDIR(status.st_mode):
-                paths += (f"{path}/{name}" for name in os.listdir(path))
+                paths += path.iterdir()
             elif stat.S_ISREG(status.st_mode) and status.st_ctime >= since and ours:
-                found.append(Path(path))
+                found.append(path)
     return tuple(found)
 
 
