@@ -69,7 +69,8 @@ class LocalRunner:
         """Nothing of its own outlives an evaluation."""
 
     async def _measure(self, job: Job, log: Log, report: Callable[[Progress], None]) -> Measurement:
-        workspace, costs = self._workspaces[job.slot], []
+        workspace, costs = self._workspaces[job.slot], list[float]()
+        workspace.record_missing(job)
 
         async def measure(hidden: Files = ()) -> Measurement:
             if costs:

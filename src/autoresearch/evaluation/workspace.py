@@ -1,5 +1,6 @@
 """A slot's folders, and the terms on which commands run in them."""
 
+import os
 import shutil
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,10 +14,12 @@ from autoresearch.journal.records import Snapshot
 from autoresearch.project.folders import remove
 from autoresearch.project.trees import Trees
 from autoresearch.project.workspace import Workspace
-from autoresearch.sandbox.grants import base_policy, task_environment
+from autoresearch.sandbox.grants import base_policy, task_commands, task_environment
 from autoresearch.sandbox.policy import Command, Policy, Sandbox
+from autoresearch.sandbox.toolchains import missing_paths
 
 _HELPER = Path(__file__).parent / "autoresearch_scorer.py"
+_MISSING = "missing-paths"  # a file beside the run's logs, so that it lasts through a resume
 _COPIED_BYTES = 256_000_000  # of loose input files, for each slot
 # Seconds for a stage other than `run`: a multiple of the baseline's time for it, or a flat bound if that is unknown.
 _LEAST_BOUND, _BASELINE_MULTIPLE, _FLAT_BOUND = 60.0, 10, 1800.0
@@ -87,10 +90,19 @@ class SlotWorkspace:
 
     def policy(self, job: Job, temp: Path, *, scorer: bool = False) -> Policy:
         context, copy = self.context, (self.original if scorer else self.edited).folder
-        settings = context.config.sandbox
+        settings, first = context.config.sandbox, job.first_run
+        missing = frozenset(filter(None, os.fsdecode(job.log.with_name(_MISSING).read_bytes()).split("\0")))
         return base_policy(
-            settings, context.snapshot, context.project, copy, temp, scorer=scorer, first_run=job.first_run
+            settings, context.snapshot, context.project, copy, temp, scorer=scorer, first_run=first, missing=missing
         )
+
+    def record_missing(self, job: Job) -> None:
+        """Note, once for each run and machine, the paths that evaluations must not see if an agent creates them."""
+        record, context = job.log.with_name(_MISSING), self.context
+        if not record.exists() or (job.first_run and job.spec.purpose == "baseline"):
+            copy, config = self.edited.folder, context.config
+            policy = base_policy(config.sandbox, context.snapshot, context.project, copy, copy, scorer=True)
+            record.write_bytes(os.fsencode("\0".join(missing_paths(task_commands(config.task), policy))))
 
     def command(self, job: Job, line: str, policy: Policy, out: Path) -> Command:
         config = self.context.config

@@ -16,7 +16,7 @@ from autoresearch.loop.prompt import Prompter
 from autoresearch.loop.resources import RunResources
 from autoresearch.project.scope import review
 from autoresearch.project.workspace import Workspace
-from autoresearch.sandbox.grants import base_policy
+from autoresearch.sandbox.grants import base_policy, task_commands
 from autoresearch.sandbox.policy import Policy
 from autoresearch.selection.selection import Selection
 from autoresearch.text import plain, shorten
@@ -35,7 +35,8 @@ class AgentWorkspace:
         self.workspace = Workspace(
             resources.trees, snapshot, folder / "copy", resources.sandbox.input_root(resources.project)
         )
-        self._policy = base_policy(config.sandbox, snapshot, resources.project, self.workspace.folder, temp)
+        policy = base_policy(config.sandbox, snapshot, resources.project, self.workspace.folder, temp)
+        self._policy = replace(policy, task_commands=task_commands(config.task))
 
     def policy(self, rung: Rung) -> Policy:
         return replace(self._policy, trusted=True, network=True) if rung.backend == "command" else self._policy

@@ -36,34 +36,35 @@ class AccessRules:
         self.project = self._resolve(policy.project)
         self.copy = self._resolve(policy.copy)
         self._own = (f"{policy.copy}/", f"{policy.temp}/")
-        self.rules: Rules = {"/": Access.WRITE if policy.trusted else Access.NONE}
+        # A trusted program may write exactly where an evaluation cannot read, so both follow the same steps.
         # Each step may overrule those before it.
-        if not policy.trusted:
-            self._open_system(toolchains)
+        elsewhere = Access.WRITE if policy.trusted else Access.NONE
+        self.rules: Rules = {"/": elsewhere}
+        self._grant(_system(), Access.READ)
+        tools = [path for path in map(self._resolve, toolchains) if not within(path, self.project)]
+        self.rules |= dict.fromkeys(filter(os.path.exists, tools), Access.READ)
+        self.rules |= dict.fromkeys(_existing([Path.home(), *home.credentials()]), elsewhere)
+        if policy.trusted:
+            self.rules["/dev"] = Access.WRITE
+            self._grant(home.usual_caches().values(), Access.READ)  # an empty one too, which `read` leaves out
+        else:
+            self._close([*_system_secrets(), *(f"{tool}/.env" for tool in tools)])
         self._close([self.project, scratch, scratch_root()])
-        self._grant(policy.read, Access.READ, widen_only=True)
-        self._grant(policy.inputs, Access.READ)
-        self._grant(policy.write, Access.WRITE)
+        self._grant([*policy.read, *policy.inputs], Access.READ)
+        self._grant(policy.write, Access.READ if policy.trusted else Access.WRITE)
         hidden = self._close(policy.hidden)
         below = tuple(f"{path}/" for path in hidden)
         self.rules = {path: access for path, access in self.rules.items() if not path.startswith(below)}
         self.rules |= dict.fromkeys([self.copy, self._resolve(policy.temp)], Access.WRITE)
 
-    def _open_system(self, toolchains: Iterable[str]) -> None:
-        self._grant(_system(), Access.READ)
-        tools = [path for path in map(self._resolve, toolchains) if not within(path, self.project)]
-        self.rules |= dict.fromkeys(filter(os.path.exists, tools), Access.READ)
-        self._close([Path.home(), *home.credentials(), *_system_secrets(), *(f"{tool}/.env" for tool in tools)])
-
-    def _grant(self, paths: Iterable[str | Path], access: Access, *, widen_only: bool = False) -> None:
+    def _grant(self, paths: Iterable[str | Path], access: Access) -> None:
         for path in paths:
-            # What lies in its own folders needs no rule, and a task may have swapped it for a link to anywhere.
+            # A path in the copy or in TMPDIR needs no rule, and a task may have replaced it with a link to anywhere.
             if os.path.exists(path) and not str(path).startswith(self._own):
-                real = self._resolve(path)
-                self.rules[real] = max(access, access_to(real, self.rules)) if widen_only else access
+                self.rules[self._resolve(path)] = access
 
     def _close(self, paths: Iterable[str | Path]) -> list[str]:
-        closed = [os.path.realpath(path) for path in paths if os.path.exists(path)]
+        closed = _existing(paths)
         self.rules |= dict.fromkeys(closed, Access.NONE)
         return closed
 
@@ -78,6 +79,10 @@ class AccessRules:
             else:
                 real = step
         return real
+
+
+def _existing(paths: Iterable[str | Path]) -> list[str]:
+    return [os.path.realpath(path) for path in paths if os.path.exists(path)]
 
 
 def within(path: str, folder: str) -> bool:

@@ -44,12 +44,16 @@ def _mounts(policy: Policy, allowed: AccessRules, input_root: str) -> list[str]:
     mounted = changes(rules) | {
         place: access for place, access in moved.items() if access and not moved.keys() & parents(place)
     }
+    if policy.trusted:
+        # A mount point cannot be renamed. Any other folder above a protected path could be, and then be made anew.
+        above = {parent for place in mounted for parent in parents(place)}
+        mounted |= {parent: Access.WRITE for parent in above if access_to(parent, mounted) == Access.WRITE}
 
     options, masks = _root(policy, mounted["/"]), [] if mounted["/"] else ["/"]
     for place, access in sorted(mounted.items())[1:]:
         if access:
             device = access == Access.WRITE and within(place, "/dev")
-            options += ["--dev-bind" if device else _BIND[access], sources[place], place]
+            options += ["--dev-bind" if device else _BIND[access], sources.get(place, place), place]
         elif os.path.isdir(sources[place]):
             options += ["--tmpfs", place]
             masks.append(place)
@@ -65,7 +69,7 @@ def _mounts(policy: Policy, allowed: AccessRules, input_root: str) -> list[str]:
 
 def _root(policy: Policy, access: Access) -> list[str]:
     if policy.trusted:
-        return ["--dev-bind", "/", "/", "--proc", "/proc"]
+        return ["--dev-bind" if access == Access.WRITE else "--ro-bind", "/", "/", "--proc", "/proc"]
     options = [_BIND[access], "/", "/"] if access else ["--tmpfs", "/tmp"]
     options += ["--proc", "/proc", "--dev", "/dev"]
     for device in accelerators():

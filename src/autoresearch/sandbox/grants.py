@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from autoresearch.config.schema import SandboxSettings
+from autoresearch.config.schema import SandboxSettings, Task
 from autoresearch.journal.folder import HOME
 from autoresearch.journal.records import Snapshot
 from autoresearch.sandbox.access import within
-from autoresearch.sandbox.home import MOVED_BY, download_caches
+from autoresearch.sandbox.home import MOVED_BY, download_caches, usual_caches
 from autoresearch.sandbox.policy import Policy
 from autoresearch.sandbox.toolchains import CERTIFICATES, LIBRARY_PATHS
 
@@ -24,11 +24,11 @@ _NAMES = {
     *LIBRARY_PATHS,
     *CERTIFICATES,
 }
-_FAMILIES = (
+_PREFIXES = (
     *("LC_", "PYENV_", "OMP_", "KMP_", "MKL_", "OPENBLAS_", "NUMEXPR_", "CUDA_", "CUBLAS_", "CUDNN_", "NVIDIA_"),
     *("NCCL_", "HIP_", "HSA_", "ROCM_", "ROCR_", "PYTORCH_", "TORCH_", "TF_CPP_", "TF_FORCE_", "XLA_", "JAX_"),
 )
-_SECRET = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH")  # such as NVIDIA_API_KEY, in a family
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH")  # keeps back names such as NVIDIA_API_KEY
 _ONLINE = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "HF_ENDPOINT"}
 _OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
 
@@ -42,6 +42,7 @@ def base_policy(
     *,
     scorer: bool = False,
     first_run: bool = False,
+    missing: frozenset[str] = frozenset(),
 ) -> Policy:
     def located(names: Iterable[str]) -> tuple[Path, ...]:
         return tuple(Path(os.path.normpath(project / os.path.expanduser(name))) for name in names)
@@ -52,7 +53,8 @@ def base_policy(
         read += tuple(path for path in hidden if not path.is_relative_to(project))
         hidden = ()
     secrets = tuple(path for path in located(snapshot.secrets) if path not in read + write)
-    caches = tuple(_caches(to_fill=first_run)) if settings.enabled else ()
+    inputs, read, write = (tuple(path for path in paths if str(path) not in missing) for paths in (inputs, read, write))
+    caches = tuple(_caches(missing, to_fill=first_run)) if settings.enabled else ()
     return Policy(
         copy=copy,
         project=project,
@@ -62,12 +64,17 @@ def base_policy(
         write=write + caches if first_run else write,
         hidden=(*hidden, *_where_cached(hidden), *secrets, project / HOME, *_git_history(project)),
         network=settings.network or first_run,
+        missing=missing,
     )
 
 
-def _caches(*, to_fill: bool) -> Iterator[Path]:
+def task_commands(task: Task) -> tuple[str, ...]:
+    return tuple(filter(None, (task.build, task.checks, task.run, task.score)))
+
+
+def _caches(missing: frozenset[str], *, to_fill: bool) -> Iterator[Path]:
     """The download caches that hold something, or all of them if they are about to be filled."""
-    for cache in download_caches().values():
+    for cache in download_caches(missing).values():
         with suppress(OSError):  # it is missing, or the home folder is read-only
             if to_fill:
                 Path(cache).mkdir(parents=True, exist_ok=True)
@@ -76,8 +83,11 @@ def _caches(*, to_fill: bool) -> Iterator[Path]:
 
 
 def _where_cached(hidden: tuple[Path, ...]) -> Iterator[Path]:
-    """A path named by a download cache's usual place is hidden wherever that cache really is."""
-    for place, cache in download_caches().items() if hidden else ():
+    """A path named by a download cache's usual place is hidden wherever that cache may be."""
+    if not hidden:
+        return
+    users = usual_caches()
+    for place, cache in (*users.items(), *download_caches(missing=users.values()).items()):
         usual = os.path.expanduser(f"~/{place}")
         for path in map(str, hidden):
             if within(path, usual):
@@ -87,7 +97,7 @@ def _where_cached(hidden: tuple[Path, ...]) -> Iterator[Path]:
 
 
 def _git_history(project: Path) -> list[Path]:
-    """It may hold hidden files, and it lies outside a project that is a repository's subfolder or work tree."""
+    """History may hold hidden files. It lies outside a project that is a repository's subfolder or work tree."""
     found = [folder / ".git" for folder in (project, *project.parents) if os.path.exists(folder / ".git")]
     for pointer in filter(Path.is_file, list(found)):
         store = (pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()).resolve()
@@ -105,7 +115,7 @@ def task_environment(settings: SandboxSettings, policy: Policy, *, offline: bool
             env[name] = os.environ[name]
     for name in env.keys() & {"PATH", *LIBRARY_PATHS}:
         env[name] = os.pathsep.join(_in_copy(entry, policy) for entry in env[name].split(os.pathsep))
-    # uv would try to install the copy into the user's own .venv.
+    # Without UV_NO_SYNC, uv would try to install the copy into the user's own .venv.
     env |= {"TMPDIR": str(policy.temp), "PYTHONUNBUFFERED": "1", "UV_NO_SYNC": "1"}
     if offline:
         env |= _OFFLINE
@@ -117,7 +127,7 @@ def task_environment(settings: SandboxSettings, policy: Policy, *, offline: bool
 def is_inherited(name: str, offline: bool) -> bool:
     if name.upper() in _ONLINE:
         return not offline
-    return name in _NAMES or (name.startswith(_FAMILIES) and not _SECRET.search(name))
+    return name in _NAMES or (name.startswith(_PREFIXES) and not _SECRET.search(name))
 
 
 def _in_copy(entry: str, policy: Policy) -> str:

@@ -1,7 +1,7 @@
 """What a confined process gets of the user's home folder: download caches and toolchains, never credentials."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,18 +34,21 @@ _CREDENTIALS = (
 )
 
 
-def download_caches() -> dict[str, str]:
-    """From each cache's usual place in a home folder, to where it is or is to be."""
-    caches = _locate(_DOWNLOADS)
-    new = f"{caches[_OURS]}/downloads"  # for those that the user lacks, so that their home folder is not littered
-    return {
-        place: path if place == _OURS or os.path.isdir(path) else f"{new}/{place}" for place, path in caches.items()
-    }
+def usual_caches() -> dict[str, str]:
+    """Maps each download cache's place in a home folder to where the user's own programs keep it."""
+    return _locate(_DOWNLOADS)
+
+
+def download_caches(missing: Container[str]) -> dict[str, str]:
+    """The same for confined commands. A cache that the user lacks lies in ours, to keep their home folder tidy."""
+    caches = usual_caches()
+    lacking = [place for place, path in caches.items() if path in missing or not os.path.isdir(path)]
+    return caches | {place: f"{caches[_OURS]}/downloads/{place}" for place in lacking if place != _OURS}
 
 
 def tools() -> dict[str, str]:
-    """Toolchains that their programs look for in the home folder, in the same form."""
-    return {place: path for place, path in _locate(_TOOLS).items() if os.path.exists(path)}
+    """Toolchains that their programs look for in the home folder, in the same form. They need not exist."""
+    return _locate(_TOOLS)
 
 
 def credentials() -> set[str]:
@@ -64,19 +67,21 @@ def _locate(places: Iterable[str]) -> dict[str, str]:
     return paths
 
 
-def make_private_home(folder: Path, readable: Iterable[str], writable: Collection[str]) -> None:
+def make_private_home(
+    folder: Path, readable: Iterable[str], writable: Collection[str], missing: Container[str]
+) -> None:
     """A home folder in which any tool can keep its cache, with links to what is granted of the real one."""
     try:
         folder.mkdir()
     except FileExistsError:
-        return  # an earlier command has had it, and may have left links that we must not write through
+        return  # an earlier stage made it, and may have left links there that we must not write through
     home = os.path.expanduser("~").rstrip("/")
     granted = {*readable, *writable}
     for whole in home, f"{home}/.cache":  # these must stay writable, so link what is in them
         if whole in granted and os.path.isdir(whole):
             granted = granted - {whole} | {f"{whole}/{name}" for name in os.listdir(whole)}
     links = {path.removeprefix(f"{home}/"): path for path in granted if path.startswith(f"{home}/")}
-    links |= {place: path for place, path in (tools() | download_caches()).items() if path in granted}
+    links |= {place: path for place, path in (tools() | download_caches(missing)).items() if path in granted}
     linked: tuple[str, ...] = ()
     for place, path in sorted(links.items()):
         if not place.startswith(linked) and os.path.exists(path):
@@ -90,7 +95,7 @@ def _mirror(cache: str, folder: str) -> None:
     os.mkdir(folder)
     with suppress(PermissionError), os.scandir(cache) as entries:
         for entry in entries:
-            if entry.is_dir(follow_symlinks=False) and entry.name != "downloads":  # which may hold a million images
+            if entry.is_dir(follow_symlinks=False) and entry.name != "downloads":  # too many files to mirror
                 _mirror(entry.path, f"{folder}/{entry.name}")
             elif not entry.name.endswith(".lock"):
                 os.symlink(entry.path, f"{folder}/{entry.name}")

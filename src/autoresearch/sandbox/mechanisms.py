@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from autoresearch.config.schema import SandboxSettings
@@ -18,6 +18,7 @@ from autoresearch.sandbox.policy import Command, Exit, OnOutput, Policy, Sandbox
 from autoresearch.sandbox.toolchains import Toolchains
 
 _STARTUP = str(Path(__file__).parent / "startup")
+_PACKAGE = str(Path(__file__).parent.parent)
 
 
 async def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
@@ -71,24 +72,25 @@ class _Supervised(ABC):
         return project
 
     async def run(self, command: Command, policy: Policy, on_output: OnOutput) -> Exit:
-        launch = self._prepare(command, policy)
-        if not policy.trusted:  # in an agent's copy, a new link would count as part of its edit
-            self._link_granted(policy)
-        if isinstance(command.stdin, int):
-            return await self._launcher.launch(launch, command.stdin, command.stdout, on_output)
-        with tempfile.TemporaryFile(dir=policy.temp) if command.stdin else Path(os.devnull).open("r+b") as stdin:
-            stdin.write(command.stdin)
-            stdin.seek(0)
-            return await self._launcher.launch(launch, stdin.fileno(), command.stdout, on_output)
+        with ExitStack() as cleanup:
+            launch = self._prepare(command, policy, cleanup)
+            if not policy.trusted:  # in an agent's copy, a new link would count as part of its edit
+                self._link_granted(policy)
+            if isinstance(command.stdin, int):
+                return await self._launcher.launch(launch, command.stdin, command.stdout, on_output)
+            with tempfile.TemporaryFile(dir=policy.temp) if command.stdin else Path(os.devnull).open("r+b") as stdin:
+                stdin.write(command.stdin)
+                stdin.seek(0)
+                return await self._launcher.launch(launch, stdin.fileno(), command.stdout, on_output)
 
     async def close(self) -> None:
         await self._launcher.close()
 
     @abstractmethod
-    def _prepare(self, command: Command, policy: Policy) -> Launch: ...
+    def _prepare(self, command: Command, policy: Policy, cleanup: ExitStack) -> Launch: ...
 
     def _link_granted(self, policy: Policy) -> None:
-        """What the user grants in the project and the copy lacks, such as `.env`, shows there like an input."""
+        """Link into the copy, like an input, each granted path of the project that the copy lacks, such as `.env`."""
         for path in (*policy.read, *policy.write):
             if str(path).startswith(f"{policy.project}/") and path.exists():
                 place = path.relative_to(policy.project)
@@ -104,10 +106,12 @@ class _Supervised(ABC):
     def _confined(self, command: Command, policy: Policy, *needed: str) -> tuple[Launch, AccessRules]:
         launch = _launch(command, policy)
         if policy.trusted:
-            return launch, AccessRules(policy, (), self._scratch)
-        toolchains = self._toolchains.needed(command, policy) | set(needed)
+            # Evaluations also load files of this package: the start-up hook and the scorer's helper.
+            toolchains = self._toolchains.needed(policy.task_commands, command.env, policy) | {_PACKAGE}
+            return launch, AccessRules(policy, toolchains, self._scratch)
+        toolchains = self._toolchains.needed(command.argv, command.env, policy) | set(needed)
         home = policy.temp / "home"
-        make_private_home(home, [*toolchains, *map(str, policy.read)], {*map(str, policy.write)})
+        make_private_home(home, [*toolchains, *map(str, policy.read)], {*map(str, policy.write)}, policy.missing)
         return launch.setting(HOME=str(home)), AccessRules(policy, toolchains, self._scratch)
 
 
@@ -116,7 +120,7 @@ class Unconfined(_Supervised):
 
     name = "off"
 
-    def _prepare(self, command: Command, policy: Policy) -> Launch:
+    def _prepare(self, command: Command, policy: Policy, cleanup: ExitStack) -> Launch:
         return _redirect_imports(_launch(command, policy), policy)
 
 
@@ -126,7 +130,7 @@ class Bubblewrap(_Supervised):
     def input_root(self, project: Path) -> Path:
         return self._scratch / "inputs"  # exists only inside
 
-    def _prepare(self, command: Command, policy: Policy) -> Launch:
+    def _prepare(self, command: Command, policy: Policy, cleanup: ExitStack) -> Launch:
         program = shutil.which("bwrap")
         if program is None:
             raise Fault("the bwrap program is not installed")
@@ -138,9 +142,13 @@ class Nono(_Supervised):
     name = "nono"
     _preload = ("nono_py",)
 
-    def _prepare(self, command: Command, policy: Policy) -> Launch:
+    def _prepare(self, command: Command, policy: Policy, cleanup: ExitStack) -> Launch:
         launch, allowed = self._confined(command, policy, _STARTUP)
         launch = launch.setting(TMPDIR=str(policy.temp))  # not even a trusted program can make a file in /tmp itself
+        if policy.trusted:
+            launch = launch.setting(
+                HOME=str(cleanup.enter_context(nono.writable_home(policy.temp / "home", allowed.rules)))
+            )
         return _redirect_imports(launch, policy)._replace(grants=nono.grants(policy, allowed))
 
 

@@ -2,11 +2,14 @@
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from autoresearch.sandbox.access import Access, AccessRules, Rules, accelerators, changes, parents
+from autoresearch.project.folders import is_folder, remove
+from autoresearch.sandbox.access import Access, AccessRules, Rules, accelerators, access_to, changes, parents
 from autoresearch.sandbox.launch import Grants
 from autoresearch.sandbox.policy import Policy
 
@@ -34,6 +37,47 @@ def grants(policy: Policy, allowed: AccessRules) -> Grants:
         files=[path for path, _ in files] if listed else None,
         network=policy.network or policy.trusted,
     )
+
+
+@contextmanager
+def writable_home(mirror: Path, rules: Rules) -> Iterator[Path]:
+    """A home folder for a trusted program, which needs to create files in it.
+
+    Landlock allows that only in a folder with nothing protected below it. So the program gets a mirror, with links to
+    the real entries, and what it creates there is moved to the real home folder afterwards.
+    """
+    above = {parent for path, access in rules.items() if access < Access.WRITE for parent in parents(path)}
+    mirrored = {folder for folder in above if access_to(folder, rules) == Access.WRITE}
+
+    def link(real: str, shown: Path) -> None:
+        shown.mkdir()
+        for name in os.listdir(real):
+            if f"{real}/{name}" in mirrored:
+                link(f"{real}/{name}", shown / name)
+            else:
+                os.symlink(f"{real}/{name}", f"{shown}/{name}")
+
+    def move_back(real: str, shown: Path) -> None:
+        with suppress(OSError), os.scandir(shown) as entries:
+            for entry in (entry for entry in entries if not entry.is_symlink()):
+                place = f"{real}/{entry.name}"
+                if place in mirrored:
+                    move_back(place, Path(entry))
+                elif access_to(os.path.realpath(place), rules) == Access.WRITE and not os.path.isdir(place):
+                    with suppress(OSError):  # the program could not have written there either
+                        shutil.move(entry, place)
+
+    home = os.path.realpath(Path.home())
+    if home not in mirrored or home == "/":
+        yield Path.home()
+        return
+    remove(mirror)
+    link(home, mirror)
+    try:
+        yield mirror
+    finally:
+        if is_folder(mirror):
+            move_back(home, mirror)
 
 
 def _may_show_names(hidden: str) -> bool:

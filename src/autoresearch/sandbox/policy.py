@@ -23,7 +23,11 @@ class Policy:
     write: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()  # unreadable, even inside something readable
     network: bool = False
-    trusted: bool = False  # the user's own program: it keeps its home folder, and may write outside the project
+    # The user's own agent program. It keeps its home folder, and may write outside the project, except to what an
+    # evaluation can read: system folders, toolchains, download caches, `inputs`, `read` and `write`.
+    trusted: bool = False
+    task_commands: tuple[str, ...] = ()  # for a trusted program: these may name more toolchains
+    missing: frozenset[str] = frozenset()  # never granted: they did not exist when the run began
 
 
 @dataclass(frozen=True)

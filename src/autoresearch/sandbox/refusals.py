@@ -53,6 +53,8 @@ def _explain_path(named: str, line: str, policy: Policy) -> str | None:
 
     if among(*policy.hidden):
         return f"The sandbox hides {path}: only task.score reads task.hidden, and a secret must be in sandbox.read."
+    if among(*map(Path, policy.missing)) and os.path.exists(path):
+        return f"The sandbox closes {path}, since it did not exist when the run began. To use it, start a new run."
     if among(policy.temp, *policy.write, Path("/dev")):
         return None
     exists, denied = os.path.exists(path), _DENIED.search(line)
