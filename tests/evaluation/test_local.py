@@ -153,7 +153,7 @@ def test_a_failed_stage(project, stage, failure):
 
 
 def test_checks_that_hang_are_bounded_by_the_baselines(project, monkeypatch):
-    monkeypatch.setattr(workspace, "_LEAST_BOUND", 0.1)
+    monkeypatch.setattr(workspace, "_LEAST_LIMIT", 0.1)
     monkeypatch.setattr(workspace, "_BASELINE_MULTIPLE", 1)
     task = project(checks="sh run.sh")
     assert task.evaluate(first_run=True).value == 1

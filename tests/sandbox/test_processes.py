@@ -145,7 +145,7 @@ def test_a_failing_listener_ends_the_command(any_bench, stubborn):
     assert not stubborn.alive()
 
 
-def test_losing_the_warden_is_a_fault_and_not_a_result(make_bench):
+def test_losing_the_watcher_is_a_fault_and_not_a_result(make_bench):
     with pytest.raises(Fault, match="supervises"):
         make_bench("off").run("kill -9 $PPID; exec sleep 99")
 

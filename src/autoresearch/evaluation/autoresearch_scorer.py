@@ -1,6 +1,6 @@
 """Lets a scorer call and time edited code without importing it.
 
-Edited code runs in a confined child, in the edited tree, where nothing hidden is in sight. Only JSON comes back.
+Edited code runs in a confined child, in the edited tree, where it cannot read hidden paths. Only JSON comes back.
 The runner puts this module on the scorer's path, so it needs the standard library alone, from Python 3.8 on.
 """
 
@@ -39,7 +39,7 @@ class Completed(NamedTuple):
 
 @contextmanager
 def short_path(path: str) -> Iterator[str]:
-    """Another name for a socket's path, which may have about 100 bytes, however deep TMPDIR is."""
+    """A short name for a socket's path. The limit is about 100 bytes, which a deep TMPDIR would pass."""
     folder = os.open(Path(path).parent, os.O_RDONLY)
     try:
         yield f"/proc/self/fd/{folder}/{Path(path).name}" if sys.platform == "linux" else path
@@ -111,14 +111,14 @@ class _Child:
     def __init__(self, argv: list[str]) -> None:
         if "AUTORESEARCH_HELPER" not in os.environ:
             raise RuntimeError("autoresearch_scorer works only under task.score. Try it with `autoresearch check`.")
-        self._line = socket.socket(socket.AF_UNIX)
+        self._connection = socket.socket(socket.AF_UNIX)
         with short_path(os.environ["AUTORESEARCH_HELPER"]) as address:
-            self._line.connect(address)
+            self._connection.connect(address)
         (its_input, our_output), (our_input, its_output) = os.pipe(), os.pipe()
         request = _encode(argv)
         rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [its_input, its_output]))
-        self._line.sendmsg([request[:1]], [rights])
-        self._line.sendall(request[1:])
+        self._connection.sendmsg([request[:1]], [rights])
+        self._connection.sendall(request[1:])
         os.close(its_input)
         os.close(its_output)
         self._stdin, self.stdout = os.fdopen(our_output, "wb"), os.fdopen(our_input, "rb")
@@ -135,7 +135,7 @@ class _Child:
 
     def wait(self) -> Completed:
         if self._ended is None:
-            with self._line.makefile("rb") as answer:
+            with self._connection.makefile("rb") as answer:
                 fields = json.loads(answer.readline())
                 self._ended = Completed(fields["status"], b"", answer.read(), fields["seconds"])
         return self._ended
@@ -143,9 +143,9 @@ class _Child:
     def close(self) -> None:
         """Returns once it has ended, so that it cannot disturb what is timed next."""
         self.stdout.close()
-        with suppress(OSError), self._line:
-            self._line.shutdown(socket.SHUT_WR)
-            while self._line.recv(1 << 16):
+        with suppress(OSError), self._connection:
+            self._connection.shutdown(socket.SHUT_WR)
+            while self._connection.recv(1 << 16):
                 pass
 
 
@@ -166,7 +166,7 @@ def _encode(value: Any) -> bytes:
 
 
 def _serve(path: Path) -> None:
-    """The child's side. Edited code may print and read as it likes, so the conversation moves to other descriptors."""
+    """The child's side. Edited code may print and read as it likes, so calls use other descriptors."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -66,7 +66,7 @@ class LocalRunner:
             ) from error
 
     async def close(self) -> None:
-        """Nothing of its own outlives an evaluation."""
+        """There is nothing to release between evaluations."""
 
     async def _measure(self, job: Job, log: Log, report: Callable[[Progress], None]) -> Measurement:
         workspace, costs = self._workspaces[job.slot], list[float]()
@@ -174,7 +174,7 @@ class StageSequence:
         policy = self._workspace.policy(self._job, temp, scorer=scorer)
         policy = replace(policy, write=(*policy.write, out), hidden=policy.hidden + self._hidden)
         command = replace(
-            self._workspace.command(self._job, line, policy, out), timeout=self._context.bound(name, self._job)
+            self._workspace.command(self._job, line, policy, out), timeout=self._context.time_limit(name, self._job)
         )
         return Stage(name, self._task, command, policy)
 
@@ -224,8 +224,8 @@ class StageSequence:
     def _explain(self, failed: _Failed) -> Measurement:
         reason, tail = failed.reason, str(failed.stage.tail) if failed.stage else ""
         self._check_disk(tail)
-        by_settings = self._context.config.sandbox.enabled and not self._hidden  # or no setting would help
-        if failed.stage and by_settings and (hint := explain_block(tail, failed.stage.policy)):
+        explainable = self._context.config.sandbox.enabled and not self._hidden  # the guard explains what it hides
+        if failed.stage and explainable and (hint := explain_block(tail, failed.stage.policy)):
             reason += f" {hint}"
         return self._facts().model_copy(update={"failure": failed.failure, "reason": reason, "tail": tail})
 

@@ -27,8 +27,8 @@ _CHUNK = 1 << 16
 
 @asynccontextmanager
 async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Path, out: Path) -> AsyncIterator[None]:
-    """Puts the helper within the scorer's reach, and answers it. Every child has ended when this does."""
-    address = str(scorer.policy.temp / secrets.token_hex(6))  # sockets stay reachable by path, so none may guess it
+    """Puts the helper on the scorer's path, and serves its requests. On exit, every child has ended."""
+    address = str(scorer.policy.temp / secrets.token_hex(6))  # random, since nono cannot close a socket's path
     paths = os.pathsep.join(filter(None, [str(helper), scorer.command.env.get("PYTHONPATH")]))
     env = {**scorer.command.env, "AUTORESEARCH_HELPER": address, "PYTHONPATH": paths}
     scorer.command = replace(scorer.command, env=env)
@@ -45,20 +45,20 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
 
     async def accept(listener: socket.socket) -> None:
         while True:
-            line, _ = await loop.sock_accept(listener)
-            tasks.append(asyncio.create_task(answer(line)))
+            connection, _ = await loop.sock_accept(listener)
+            tasks.append(asyncio.create_task(answer(connection)))
 
-    async def answer(line: socket.socket) -> None:
-        with line, suppress(ConnectionError):
+    async def answer(connection: socket.socket) -> None:
+        with connection, suppress(ConnectionError):
             with ExitStack() as descriptors:
-                argv, (stdin, stdout) = await _receive(line, descriptors)
-                # A path that the scorer built from its own place means the same file in the edited tree.
+                argv, (stdin, stdout) = await _receive(connection, descriptors)
+                # A path in the scorer's copy stands for the same file in the edited tree.
                 argv = [word.replace(str(scorer.policy.copy), str(policy.copy)) for word in argv]
                 command = replace(template, argv=tuple(argv), stdin=stdin, stdout=stdout)
                 stderr = ByteTail(_STDERR_BYTES)
                 child = asyncio.ensure_future(sandbox.run(command, policy, lambda _, data: stderr.add(data)))
                 children.append(child)
-                hang_up = asyncio.ensure_future(_readable(line))
+                hang_up = asyncio.ensure_future(_readable(connection))
                 try:
                     await asyncio.wait([child, hang_up], return_when=asyncio.FIRST_COMPLETED)
                 finally:
@@ -67,7 +67,7 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
                     await asyncio.wait([child, hang_up])
             if not child.cancelled():
                 reply = {"status": child.result().status, "seconds": child.result().seconds}
-                await loop.sock_sendall(line, json.dumps(reply).encode() + b"\n" + bytes(stderr))
+                await loop.sock_sendall(connection, json.dumps(reply).encode() + b"\n" + bytes(stderr))
 
     with short_path(address) as short, socket.create_server(short, family=socket.AF_UNIX) as listener:
         listener.setblocking(False)
@@ -80,25 +80,25 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
             await asyncio.wait([*tasks, *children])  # an answer may be cancelled while its child is still dying
             for task in tasks:
                 if not task.cancelled():
-                    task.result()  # a fault in starting a child is the machine's, whatever the scorer made of it
+                    task.result()  # raises a `Fault` from starting a child, even if the scorer ignored it
 
 
-async def _receive(line: socket.socket, owner: ExitStack) -> tuple[list[str], list[int]]:
-    await _readable(line)
-    request, descriptors, _, _ = socket.recv_fds(line, _CHUNK, 2)
+async def _receive(connection: socket.socket, owner: ExitStack) -> tuple[list[str], list[int]]:
+    await _readable(connection)
+    request, descriptors, _, _ = socket.recv_fds(connection, _CHUNK, 2)
     for descriptor in descriptors:
         owner.callback(os.close, descriptor)
     while not request.endswith(b"\n"):
-        if not (more := await asyncio.get_running_loop().sock_recv(line, _CHUNK)):
+        if not (more := await asyncio.get_running_loop().sock_recv(connection, _CHUNK)):
             raise ConnectionAbortedError
         request += more
     return json.loads(request), descriptors
 
 
-async def _readable(line: socket.socket) -> None:
+async def _readable(connection: socket.socket) -> None:
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(line, ready.set)
+    loop.add_reader(connection, ready.set)
     try:
         await ready.wait()
     finally:
-        loop.remove_reader(line)
+        loop.remove_reader(connection)

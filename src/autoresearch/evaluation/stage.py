@@ -1,4 +1,4 @@
-"""One of a task's commands, run and watched."""
+"""Runs a task's commands: a confined stage, whose output is logged and read for metrics, and `task.setup`."""
 
 import asyncio
 import contextlib
@@ -28,10 +28,6 @@ _SIGNALS = {
     signal.SIGFPE: "an arithmetic error",
     signal.SIGILL: "an illegal instruction",
 }
-# The command runs beside a watcher that ends the whole process group when our end of a pipe closes,
-# as it does however this process dies.
-_SUPERVISED = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) & exec /bin/sh -c "$1" 3<&-'
-_STDERR = 2
 
 
 @dataclass
@@ -75,22 +71,15 @@ class Stage:
         return time.monotonic() - self._began
 
 
-def describe_status(status: int) -> str:
-    """The rest of a sentence that starts with a command. A shell reports signal N as status 128 + N."""
-    number = -status if status < 0 else status - 128
-    if number in list(signal.Signals):
-        killer = signal.Signals(number)
-        return f"was killed by {killer.name}" + (f" ({_SIGNALS[killer]})" if killer in _SIGNALS else "")
-    return f"exited with status {status}" + (f" ({_SHELL[status]})" if status in _SHELL else "")
-
-
 async def run_setup(command: str, project: Path) -> None:
-    """Its output goes to our standard error."""
+    """Run `task.setup` unconfined, in the user's own folder. Its output goes to our standard error."""
+    # A background shell kills the whole process group when our end of a pipe closes, as it does however we die.
+    script = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) & exec /bin/sh -c "$1" 3<&-'
     watched, held = os.pipe()
     with os.fdopen(watched), os.fdopen(held, "w"):
-        argv = ("/bin/sh", "-c", _SUPERVISED, "setup", command)
+        argv = ("/bin/sh", "-c", script, "setup", command)
         process = await asyncio.create_subprocess_exec(
-            *argv, cwd=project, stdin=watched, stdout=_STDERR, start_new_session=True
+            *argv, cwd=project, stdin=watched, stdout=2, start_new_session=True
         )
         try:
             await process.wait()
@@ -100,3 +89,12 @@ async def run_setup(command: str, project: Path) -> None:
             status = await process.wait()
     if status:
         raise AutoresearchError(f"task.setup (`{command}`) {describe_status(status)}. Fix it, and run again.")
+
+
+def describe_status(status: int) -> str:
+    """Such as `exited with status 1`, to follow a command's name. A shell reports signal N as status 128 + N."""
+    number = -status if status < 0 else status - 128
+    if number in list(signal.Signals):
+        killer = signal.Signals(number)
+        return f"was killed by {killer.name}" + (f" ({_SIGNALS[killer]})" if killer in _SIGNALS else "")
+    return f"exited with status {status}" + (f" ({_SHELL[status]})" if status in _SHELL else "")

@@ -1,4 +1,4 @@
-"""A slot's folders, and the terms on which commands run in them."""
+"""A slot's folders, and the policy, environment and time limit of the commands that run in them."""
 
 import os
 import shutil
@@ -21,8 +21,8 @@ from autoresearch.sandbox.toolchains import missing_paths
 _HELPER = Path(__file__).parent / "autoresearch_scorer.py"
 _MISSING = "missing-paths"  # a file beside the run's logs, so that it lasts through a resume
 _COPIED_BYTES = 256_000_000  # of loose input files, for each slot
-# Seconds for a stage other than `run`: a multiple of the baseline's time for it, or a flat bound if that is unknown.
-_LEAST_BOUND, _BASELINE_MULTIPLE, _FLAT_BOUND = 60.0, 10, 1800.0
+# Seconds for a stage other than `run`: a multiple of the baseline's time for it, or a fixed limit if that is unknown.
+_LEAST_LIMIT, _BASELINE_MULTIPLE, _FIXED_LIMIT = 60.0, 10, 1800.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class EvaluationContext:
 
     @cached_property
     def loose_files(self) -> dict[str, Path]:
-        """Inputs that an evaluation gets its own copy of. A lone file, such as model.pt, is as often an old output."""
+        """Inputs that an evaluation gets its own copy of. A task often overwrites a single file such as model.pt."""
         granted = {self.project / name for name in self.config.sandbox.write}
         files = {name: self.project / name for name in self.snapshot.inputs}
         sizes = {name: path.stat().st_size for name, path in files.items() if path.is_file() and not path.is_symlink()}
@@ -50,11 +50,11 @@ class EvaluationContext:
         )
         return {name: files[name] for name in fitting if files[name] not in granted}
 
-    def bound(self, stage: str, job: Job) -> float:
+    def time_limit(self, stage: str, job: Job) -> float:
         if stage == "run":
             return job.timeout
         usual = self.baseline_seconds.get(stage)
-        return max(job.timeout, _FLAT_BOUND if usual is None else max(_LEAST_BOUND, _BASELINE_MULTIPLE * usual))
+        return max(job.timeout, _FIXED_LIMIT if usual is None else max(_LEAST_LIMIT, _BASELINE_MULTIPLE * usual))
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class AccessRules:
         return closed
 
     def _resolve(self, path: str | Path) -> str:
-        """The real path. Notes the links on the way, for a mechanism that builds a file system from nothing."""
+        """The real path. Notes the links on the way, since bubblewrap has to create them again."""
         real, parts, hops = "/", str(path).split("/"), 0
         while parts and hops < 40:
             step = os.path.normpath(os.path.join(real, parts.pop(0)))
@@ -119,6 +119,6 @@ def _system() -> list[str]:
 
 @cache
 def _system_secrets() -> list[str]:
-    """The machine's own secrets that file modes do not keep from us, as when we are root."""
+    """The system's secret files that this user can read, as root can."""
     found = (path for pattern in _SYSTEM_SECRETS for path in glob(pattern))
     return [path for path in found if os.access(path, os.R_OK) and os.path.getsize(path)]

@@ -7,7 +7,7 @@ from autoresearch.sandbox.access import Access, AccessRules, accelerators, acces
 from autoresearch.sandbox.launch import Launch
 from autoresearch.sandbox.policy import Policy
 
-_LONGEST_TEMP = 70  # bytes: data loaders make sockets two names below it, and a socket's path takes 107
+_LONGEST_TEMP = 70  # bytes: data loaders make sockets two levels below it, and a socket's path is limited to 107
 _BIND = {Access.READ: "--ro-bind", Access.WRITE: "--bind"}
 
 
@@ -17,7 +17,7 @@ def wrap(launch: Launch, policy: Policy, allowed: AccessRules, program: str, inp
         options += ["--cap-add", "CAP_DAC_OVERRIDE"]  # in a container, the project often belongs to another user
     if not (policy.network or policy.trusted):
         options.append("--unshare-net")
-    # These may lead into the copy, and must not make bubblewrap itself load a library from there.
+    # LD_ variables are set only inside, or they could make bubblewrap itself load a library from the copy.
     loader = {name: value for name, value in launch.env.items() if name.startswith("LD_")}
     for name, value in loader.items():
         options += ["--setenv", name, value]

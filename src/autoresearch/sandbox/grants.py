@@ -1,4 +1,4 @@
-"""The policy that a run's settings and snapshot add up to."""
+"""Turns a run's settings and snapshot into a command's policy and environment variables."""
 
 import os
 import re

@@ -1,4 +1,7 @@
-"""One launch, as the harness sends it to the supervisor. This module loads there, so it imports little."""
+"""A launch as the harness sends it to the supervisor, and the Linux system calls that restrict the new process.
+
+The supervisor loads this module, so it imports little.
+"""
 
 import ctypes
 import os
@@ -35,13 +38,13 @@ class Grants(NamedTuple):
                 try:
                     (granted.allow_path if os.path.isdir(path) else granted.allow_file)(path, mode)
                 except FileNotFoundError:
-                    continue  # a neighbour of something hidden, gone since it was listed
+                    continue  # it was deleted after its folder was listed
         if not self.network:
             granted.block_network()
         if sys.platform != "linux":
             nono_py.apply(granted)
             return
-        drop_privileges()  # or root could read the environment of the harness
+        drop_privileges()  # otherwise root could read the environment of the harness
         if self.files is not None:
             read_files_only_in(self.files)
         (nono_py.apply if self.network else nono_py.apply_seccomp)(granted)  # Landlock alone leaves UDP open
@@ -61,7 +64,7 @@ class Launch(NamedTuple):
 
 
 def adopt_orphans() -> None:
-    """Descendants that lose their parent become our children, so none can slip away by detaching."""
+    """Descendants that lose their parent become our children, so that we can kill those that detach."""
     call_libc("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
@@ -70,7 +73,7 @@ def die_with_parent() -> None:
 
 
 def drop_privileges() -> None:
-    """Root keeps only its way past file modes: in a container, the project often belongs to another user."""
+    """Root keeps only the right to override file modes: in a container, another user often owns the project."""
     call_libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     header = struct.pack("Ii", _CAPABILITY_VERSION, 0)
     held = ctypes.create_string_buffer(24)

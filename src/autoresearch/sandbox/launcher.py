@@ -36,15 +36,15 @@ class Launcher:
                 stdout=subprocess.DEVNULL,
                 cwd="/",
                 env=os.environ | {"PYTHONPATH": places},
-                start_new_session=True,  # out of reach of Ctrl-C, and of a kill aimed at our process group
+                start_new_session=True,  # so that Ctrl-C, or a kill of our process group, does not end it
             )
-        self._lines: set[socket.socket] = set()
+        self._connections: set[socket.socket] = set()
 
     async def launch(self, launch: Launch, stdin: int, stdout: int | None, on_output: OnOutput) -> Exit:
         with ExitStack() as ours:
             with ExitStack() as theirs:
-                line, far_end = socket.socketpair()
-                ours.enter_context(line).setblocking(False)
+                connection, far_end = socket.socketpair()
+                ours.enter_context(connection).setblocking(False)
                 streams = [theirs.enter_context(far_end).fileno(), stdin]
                 pipes: dict[int, Callable[[bytes], None]] = {}
                 for name, given in zip(_STREAMS, (stdout, None), strict=True):
@@ -55,39 +55,39 @@ class Launcher:
                         os.set_blocking(pipe, False)
                         pipes[pipe] = partial(on_output, name)
                     streams.append(given)
-                with suppress(ConnectionError):  # then the line gives no answer, which is reported below
+                with suppress(ConnectionError):  # then no answer comes, which `_exit` reports
                     socket.send_fds(self._control, [supervisor.LAUNCH], streams)
-            self._lines.add(line)
-            ours.callback(self._lines.remove, line)
+            self._connections.add(connection)
+            ours.callback(self._connections.remove, connection)
             answer = bytearray()
             try:
                 with suppress(ConnectionError):
-                    await asyncio.get_running_loop().sock_sendall(line, pickle.dumps(launch))
-                await _relay(line, answer, pipes)
+                    await asyncio.get_running_loop().sock_sendall(connection, pickle.dumps(launch))
+                await _relay(connection, answer, pipes)
             finally:
-                _hang_up(line)
-                await _relay(line, answer, {})  # the watcher answers when every descendant is gone
+                _hang_up(connection)
+                await _relay(connection, answer, {})  # the watcher answers when every descendant is gone
         return _exit(answer)
 
     async def close(self) -> None:
         if self._process.returncode is not None:
             return
-        for line in self._lines:
-            _hang_up(line)
+        for connection in self._connections:
+            _hang_up(connection)
         with self._control, suppress(OSError):
             self._control.send(supervisor.GOODBYE)
         await asyncio.to_thread(self._process.wait)
 
 
-def _hang_up(line: socket.socket) -> None:
+def _hang_up(connection: socket.socket) -> None:
     with suppress(OSError):
-        line.shutdown(socket.SHUT_WR)
+        connection.shutdown(socket.SHUT_WR)
 
 
-async def _relay(line: socket.socket, answer: bytearray, pipes: dict[int, Callable[[bytes], None]]) -> None:
+async def _relay(connection: socket.socket, answer: bytearray, pipes: dict[int, Callable[[bytes], None]]) -> None:
     """Pass on what the pipes bring, until the watcher has answered and they are empty."""
     loop, readable = asyncio.get_running_loop(), asyncio.Event()
-    sources = {line.fileno(): answer.extend, **pipes}
+    sources = {connection.fileno(): answer.extend, **pipes}
     for source in sources:
         loop.add_reader(source, readable.set)
     try:
@@ -104,7 +104,7 @@ async def _relay(line: socket.socket, answer: bytearray, pipes: dict[int, Callab
                     del sources[source]
             if flowing:
                 await asyncio.sleep(0)
-            elif answer.endswith(b"\n") or line.fileno() not in sources:
+            elif answer.endswith(b"\n") or connection.fileno() not in sources:
                 return
             else:
                 await readable.wait()

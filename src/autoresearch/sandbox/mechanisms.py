@@ -96,7 +96,7 @@ class _Supervised(ABC):
                 place = path.relative_to(policy.project)
                 link = policy.copy / place
                 if os.path.realpath(link) != str(policy.copy.resolve() / place):
-                    continue  # the way leads through a link, perhaps a task's own
+                    continue  # its path passes through a link, which a task may have made
                 with suppress(OSError):
                     link.rmdir()  # an output folder, which starts empty
                 with suppress(FileExistsError, NotADirectoryError, PermissionError):

@@ -1,4 +1,4 @@
-"""Confinement by Landlock or Seatbelt. These can only grant, so a path is hidden by granting all its neighbours."""
+"""Confinement by Landlock or Seatbelt. These can only grant, so a path is hidden by granting all beside it."""
 
 import os
 import re
@@ -81,14 +81,17 @@ def writable_home(mirror: Path, rules: Rules) -> Iterator[Path]:
 
 
 def _may_show_names(hidden: str) -> bool:
-    """Names in a hidden folder may give labels away. But Python imports nothing from a folder that it cannot list."""
+    """Whether to let a hidden path be listed, which keeps the folders above it listable, as Python's imports need.
+
+    Most hidden folders are not, since the names in them may give the labels away.
+    """
     return sys.platform == "linux" and (
         os.path.isfile(hidden) or bool(re.search(r"/(site|dist)-packages/|/\.git$", hidden))
     )
 
 
 def _pieces(rules: Rules) -> Iterator[tuple[str, Access]]:
-    """Grants that add up to the rules."""
+    """Grants that add up to the rules. A folder with less access somewhere below it is granted entry by entry."""
     least: Rules = {}  # for each folder, the least access to anything below it
     for path, access in rules.items():
         for parent in parents(path):

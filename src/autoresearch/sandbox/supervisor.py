@@ -1,4 +1,4 @@
-"""The process that starts every command and sees to it that none outlives the harness.
+"""The process that starts every command and makes sure that none outlives the harness.
 
 It is small and has one thread, so it forks quickly and safely. For each command it forks a watcher, which adopts the
 command's orphans and kills them all when the command ends, its time is up, or the harness hangs up or dies.
@@ -25,7 +25,7 @@ _LINUX = sys.platform == "linux"
 
 
 def supervise(control: socket.socket, scratch: Path, preload: list[str]) -> None:
-    """Serve launches until the harness leaves. If it leaves without a goodbye, remove its scratch folder."""
+    """Serve launches until the harness leaves. If it dies without sending GOODBYE, remove its scratch folder."""
     held = os.open(scratch, os.O_RDONLY)
     for package in preload:
         __import__(package)
@@ -63,36 +63,36 @@ def _fork(work: Callable[[], None]) -> int:
         os._exit(0)
 
 
-def _watch(control: socket.socket, line: int, *streams: int) -> None:
-    """The watcher: read a launch from `line`, see it through, and answer with how it ended."""
+def _watch(control: socket.socket, connection: int, *streams: int) -> None:
+    """The watcher: read a launch from `connection`, run it, and answer with how it ended."""
     control.close()
-    for descriptor in line, *streams:
+    for descriptor in connection, *streams:
         os.set_inheritable(descriptor, False)
     try:
-        launch: Launch = pickle.load(os.fdopen(line, "rb", closefd=False))
+        launch: Launch = pickle.load(os.fdopen(connection, "rb", closefd=False))
     except (EOFError, pickle.UnpicklingError):
-        return  # the harness hung up in the middle of asking
+        return  # the harness hung up before it had sent the whole launch
     if _LINUX:
         adopt_orphans()
     deaths = _death_notices()
     started = time.monotonic()
-    child = _fork(partial(_exec, launch, line, streams))
+    child = _fork(partial(_exec, launch, connection, streams))
     with suppress(OSError):
-        os.setpgid(child, child)  # it does so too; whichever comes first, the group is there to be killed
+        os.setpgid(child, child)  # the child does this too, so the group exists whichever of us runs first
     for descriptor in streams:
         os.close(descriptor)
     try:
-        status = _wait(child, line, deaths, started + launch.timeout)
+        status = _wait(child, connection, deaths, started + launch.timeout)
         seconds = time.monotonic() - started
     finally:
         _kill_descendants(child, deaths)
     timed_out = status is None and seconds >= launch.timeout
-    _answer(line, status=-signal.SIGKILL if status is None else status, seconds=seconds, timed_out=timed_out)
+    _answer(connection, status=-signal.SIGKILL if status is None else status, seconds=seconds, timed_out=timed_out)
 
 
-def _answer(line: int, **fields: object) -> None:
+def _answer(connection: int, **fields: object) -> None:
     with suppress(ConnectionError):
-        os.write(line, json.dumps(fields).encode() + b"\n")
+        os.write(connection, json.dumps(fields).encode() + b"\n")
 
 
 def _death_notices() -> int:
@@ -104,7 +104,7 @@ def _death_notices() -> int:
     return notices
 
 
-def _exec(launch: Launch, line: int, streams: tuple[int, ...]) -> None:
+def _exec(launch: Launch, connection: int, streams: tuple[int, ...]) -> None:
     try:
         os.setpgid(0, 0)
         for number, descriptor in enumerate(streams):
@@ -121,7 +121,7 @@ def _exec(launch: Launch, line: int, streams: tuple[int, ...]) -> None:
         if _LINUX:
             die_with_parent()
     except (OSError, RuntimeError, ValueError) as error:
-        _answer(line, error=str(error))
+        _answer(connection, error=str(error))
         return
     try:
         os.execvpe(launch.argv[0], launch.argv, launch.env)
@@ -130,7 +130,7 @@ def _exec(launch: Launch, line: int, streams: tuple[int, ...]) -> None:
         os._exit(127)
 
 
-def _wait(child: int, line: int, deaths: int, deadline: float) -> int | None:
+def _wait(child: int, connection: int, deaths: int, deadline: float) -> int | None:
     """The child's status, or None if the deadline passes or the harness hangs up first."""
     while True:
         ended, status = os.waitpid(-1, os.WNOHANG)
@@ -139,7 +139,7 @@ def _wait(child: int, line: int, deaths: int, deadline: float) -> int | None:
         if ended:
             continue
         left = deadline - time.monotonic()
-        if left <= 0 or line in (ready := select.select([line, deaths], [], [], min(left, 3600))[0]):
+        if left <= 0 or connection in (ready := select.select([connection, deaths], [], [], min(left, 3600))[0]):
             return None
         if ready:
             os.read(deaths, 4096)
