@@ -5,6 +5,7 @@ It gets a line back when the child has ended, and hangs up to end the child soon
 """
 
 import asyncio
+import hashlib
 import json
 import math
 import os
@@ -26,8 +27,8 @@ _CHUNK = 1 << 16
 
 @asynccontextmanager
 async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Path, out: Path) -> AsyncIterator[None]:
-    """Puts the helper within the scorer's reach, and answers it. Every child has ended when this does."""
-    address = str(scorer.policy.temp / secrets.token_hex(6))  # sockets stay reachable by path, so none may guess it
+    """Puts the helper on the scorer's path, and serves its requests. On exit, every child has ended."""
+    address = str(scorer.policy.temp / secrets.token_hex(6))  # random, since nono cannot close a socket's path
     paths = os.pathsep.join(filter(None, [str(helper), scorer.command.env.get("PYTHONPATH")]))
     env = {**scorer.command.env, "AUTORESEARCH_HELPER": address, "PYTHONPATH": paths}
     scorer.command = replace(scorer.command, env=env)
@@ -35,26 +36,29 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
     # The predictions have been checked for links, so from now on edited code may only read them.
     writable = tuple(path for path in run.policy.write if path != out)
     policy = replace(run.policy, read=(*run.policy.read, helper, out), write=writable)
+    # With the scorer's own seed, edited code could work out the inputs before it is timed on them.
+    seed = int.from_bytes(hashlib.sha256(env["AUTORESEARCH_SEED"].encode()).digest()) % 2**31
+    template = replace(run.command, env={**run.command.env, "AUTORESEARCH_SEED": str(seed)}, timeout=math.inf)
     loop = asyncio.get_running_loop()
     tasks: list[asyncio.Task[None]] = []
     children: list[asyncio.Task[Exit]] = []
 
     async def accept(listener: socket.socket) -> None:
         while True:
-            line, _ = await loop.sock_accept(listener)
-            tasks.append(asyncio.create_task(answer(line)))
+            connection, _ = await loop.sock_accept(listener)
+            tasks.append(asyncio.create_task(answer(connection)))
 
-    async def answer(line: socket.socket) -> None:
-        with line, suppress(ConnectionError):
+    async def answer(connection: socket.socket) -> None:
+        with connection, suppress(ConnectionError):
             with ExitStack() as descriptors:
-                argv, (stdin, stdout) = await _receive(line, descriptors)
-                # A path that the scorer built from its own place means the same file in the edited tree.
+                argv, (stdin, stdout) = await _receive(connection, descriptors)
+                # A path in the scorer's copy stands for the same file in the edited tree.
                 argv = [word.replace(str(scorer.policy.copy), str(policy.copy)) for word in argv]
-                command = replace(run.command, argv=tuple(argv), timeout=math.inf, stdin=stdin, stdout=stdout)
+                command = replace(template, argv=tuple(argv), stdin=stdin, stdout=stdout)
                 stderr = ByteTail(_STDERR_BYTES)
                 child = asyncio.ensure_future(sandbox.run(command, policy, lambda _, data: stderr.add(data)))
                 children.append(child)
-                hang_up = asyncio.ensure_future(_readable(line))
+                hang_up = asyncio.ensure_future(_readable(connection))
                 try:
                     await asyncio.wait([child, hang_up], return_when=asyncio.FIRST_COMPLETED)
                 finally:
@@ -63,7 +67,7 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
                     await asyncio.wait([child, hang_up])
             if not child.cancelled():
                 reply = {"status": child.result().status, "seconds": child.result().seconds}
-                await loop.sock_sendall(line, json.dumps(reply).encode() + b"\n" + bytes(stderr))
+                await loop.sock_sendall(connection, json.dumps(reply).encode() + b"\n" + bytes(stderr))
 
     with short_path(address) as short, socket.create_server(short, family=socket.AF_UNIX) as listener:
         listener.setblocking(False)
@@ -76,25 +80,25 @@ async def serve_children(sandbox: Sandbox, scorer: Stage, run: Stage, helper: Pa
             await asyncio.wait([*tasks, *children])  # an answer may be cancelled while its child is still dying
             for task in tasks:
                 if not task.cancelled():
-                    task.result()  # a fault in starting a child is the machine's, whatever the scorer made of it
+                    task.result()  # raises a `Fault` from starting a child, even if the scorer ignored it
 
 
-async def _receive(line: socket.socket, owner: ExitStack) -> tuple[list[str], list[int]]:
-    await _readable(line)
-    request, descriptors, _, _ = socket.recv_fds(line, _CHUNK, 2)
+async def _receive(connection: socket.socket, owner: ExitStack) -> tuple[list[str], list[int]]:
+    await _readable(connection)
+    request, descriptors, _, _ = socket.recv_fds(connection, _CHUNK, 2)
     for descriptor in descriptors:
         owner.callback(os.close, descriptor)
     while not request.endswith(b"\n"):
-        if not (more := await asyncio.get_running_loop().sock_recv(line, _CHUNK)):
+        if not (more := await asyncio.get_running_loop().sock_recv(connection, _CHUNK)):
             raise ConnectionAbortedError
         request += more
     return json.loads(request), descriptors
 
 
-async def _readable(line: socket.socket) -> None:
+async def _readable(connection: socket.socket) -> None:
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(line, ready.set)
+    loop.add_reader(connection, ready.set)
     try:
         await ready.wait()
     finally:
-        loop.remove_reader(line)
+        loop.remove_reader(connection)

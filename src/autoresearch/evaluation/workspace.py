@@ -1,7 +1,8 @@
-"""A slot's folders, and the terms on which commands run in them."""
+"""A slot's folders, and the policy, environment and time limit of the commands that run in them."""
 
+import os
 import shutil
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -13,13 +14,15 @@ from autoresearch.journal.records import Snapshot
 from autoresearch.project.folders import remove
 from autoresearch.project.trees import Trees
 from autoresearch.project.workspace import Workspace
-from autoresearch.sandbox.grants import base_policy, task_environment
+from autoresearch.sandbox.grants import base_policy, task_commands, task_environment
 from autoresearch.sandbox.policy import Command, Policy, Sandbox
+from autoresearch.sandbox.toolchains import missing_paths
 
 _HELPER = Path(__file__).parent / "autoresearch_scorer.py"
+_MISSING = "missing-paths"  # a file beside the run's logs, so that it lasts through a resume
 _COPIED_BYTES = 256_000_000  # of loose input files, for each slot
-# Seconds for a stage other than `run`: a multiple of the baseline's time for it, or a flat bound if that is unknown.
-_LEAST_BOUND, _BASELINE_MULTIPLE, _FLAT_BOUND = 60.0, 10, 1800.0
+# Seconds for a stage other than `run`: a multiple of the baseline's time for it, or a fixed limit if that is unknown.
+_LEAST_LIMIT, _BASELINE_MULTIPLE, _FIXED_LIMIT = 60.0, 10, 1800.0
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class EvaluationContext:
 
     @cached_property
     def loose_files(self) -> dict[str, Path]:
-        """Inputs that an evaluation gets its own copy of. A lone file, such as model.pt, is as often an old output."""
+        """Inputs that an evaluation gets its own copy of. A task often overwrites a single file such as model.pt."""
         granted = {self.project / name for name in self.config.sandbox.write}
         files = {name: self.project / name for name in self.snapshot.inputs}
         sizes = {name: path.stat().st_size for name, path in files.items() if path.is_file() and not path.is_symlink()}
@@ -47,11 +50,11 @@ class EvaluationContext:
         )
         return {name: files[name] for name in fitting if files[name] not in granted}
 
-    def bound(self, stage: str, job: Job) -> float:
+    def time_limit(self, stage: str, job: Job) -> float:
         if stage == "run":
             return job.timeout
         usual = self.baseline_seconds.get(stage)
-        return max(job.timeout, _FLAT_BOUND if usual is None else max(_LEAST_BOUND, _BASELINE_MULTIPLE * usual))
+        return max(job.timeout, _FIXED_LIMIT if usual is None else max(_LEAST_LIMIT, _BASELINE_MULTIPLE * usual))
 
 
 @dataclass(frozen=True)
@@ -87,10 +90,19 @@ class SlotWorkspace:
 
     def policy(self, job: Job, temp: Path, *, scorer: bool = False) -> Policy:
         context, copy = self.context, (self.original if scorer else self.edited).folder
-        settings = context.config.sandbox
+        settings, first = context.config.sandbox, job.first_run
+        missing = frozenset(filter(None, os.fsdecode(job.log.with_name(_MISSING).read_bytes()).split("\0")))
         return base_policy(
-            settings, context.snapshot, context.project, copy, temp, scorer=scorer, first_run=job.first_run
+            settings, context.snapshot, context.project, copy, temp, scorer=scorer, first_run=first, missing=missing
         )
+
+    def record_missing(self, job: Job) -> None:
+        """Note, once for each run and machine, the paths that evaluations must not see if an agent creates them."""
+        record, context = job.log.with_name(_MISSING), self.context
+        if not record.exists() or (job.first_run and job.spec.purpose == "baseline"):
+            copy, config = self.edited.folder, context.config
+            policy = base_policy(config.sandbox, context.snapshot, context.project, copy, copy, scorer=True)
+            record.write_bytes(os.fsencode("\0".join(missing_paths(task_commands(config.task), policy))))
 
     def command(self, job: Job, line: str, policy: Policy, out: Path) -> Command:
         config = self.context.config
@@ -105,7 +117,3 @@ class SlotWorkspace:
         return Workspace(
             context.trees, snapshot, self.folder / name, context.sandbox.input_root(context.project), cache, copies
         )
-
-
-def granting(policy: Policy, *, read: tuple[Path, ...] = (), write: tuple[Path, ...] = ()) -> Policy:
-    return replace(policy, read=policy.read + read, write=policy.write + write)

@@ -7,7 +7,7 @@ from autoresearch.sandbox.access import Access, AccessRules, accelerators, acces
 from autoresearch.sandbox.launch import Launch
 from autoresearch.sandbox.policy import Policy
 
-_LONGEST_TEMP = 70  # bytes: data loaders make sockets two names below it, and a socket's path takes 107
+_LONGEST_TEMP = 70  # bytes: data loaders make sockets two levels below it, and a socket's path is limited to 107
 _BIND = {Access.READ: "--ro-bind", Access.WRITE: "--bind"}
 
 
@@ -17,7 +17,7 @@ def wrap(launch: Launch, policy: Policy, allowed: AccessRules, program: str, inp
         options += ["--cap-add", "CAP_DAC_OVERRIDE"]  # in a container, the project often belongs to another user
     if not (policy.network or policy.trusted):
         options.append("--unshare-net")
-    # These may lead into the copy, and must not make bubblewrap itself load a library from there.
+    # LD_ variables are set only inside, or they could make bubblewrap itself load a library from the copy.
     loader = {name: value for name, value in launch.env.items() if name.startswith("LD_")}
     for name, value in loader.items():
         options += ["--setenv", name, value]
@@ -44,12 +44,16 @@ def _mounts(policy: Policy, allowed: AccessRules, input_root: str) -> list[str]:
     mounted = changes(rules) | {
         place: access for place, access in moved.items() if access and not moved.keys() & parents(place)
     }
+    if policy.trusted:
+        # A mount point cannot be renamed. Any other folder above a protected path could be, and then be made anew.
+        above = {parent for place in mounted for parent in parents(place)}
+        mounted |= {parent: Access.WRITE for parent in above if access_to(parent, mounted) == Access.WRITE}
 
     options, masks = _root(policy, mounted["/"]), [] if mounted["/"] else ["/"]
     for place, access in sorted(mounted.items())[1:]:
         if access:
             device = access == Access.WRITE and within(place, "/dev")
-            options += ["--dev-bind" if device else _BIND[access], sources[place], place]
+            options += ["--dev-bind" if device else _BIND[access], sources.get(place, place), place]
         elif os.path.isdir(sources[place]):
             options += ["--tmpfs", place]
             masks.append(place)
@@ -65,7 +69,7 @@ def _mounts(policy: Policy, allowed: AccessRules, input_root: str) -> list[str]:
 
 def _root(policy: Policy, access: Access) -> list[str]:
     if policy.trusted:
-        return ["--dev-bind", "/", "/", "--proc", "/proc"]
+        return ["--dev-bind" if access == Access.WRITE else "--ro-bind", "/", "/", "--proc", "/proc"]
     options = [_BIND[access], "/", "/"] if access else ["--tmpfs", "/tmp"]
     options += ["--proc", "/proc", "--dev", "/dev"]
     for device in accelerators():
