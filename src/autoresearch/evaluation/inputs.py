@@ -9,6 +9,7 @@ from pathlib import Path
 
 from autoresearch.config.schema import Config
 from autoresearch.journal.records import Snapshot
+from autoresearch.project.folders import scan_if_readable, walk
 from autoresearch.project.paths import is_tool_metadata, printable
 
 MOST_NAMES = 20_000  # looked at in each input, the outermost first
@@ -28,18 +29,17 @@ def input_digests(project: Path, config: Config, snapshot: Snapshot, skip: Conta
 
 
 def _stamps(root: Path, written: Container[Path]) -> Iterator[tuple[str, int, int]]:
-    with suppress(OSError):
-        if root not in written and not root.is_dir():
+    def counts(path: str, entry: os.DirEntry[str]) -> bool:
+        return not is_tool_metadata(path + "/" * entry.is_dir(follow_symlinks=False))
+
+    if root in written:
+        return
+    with suppress(OSError):  # it is gone, or is changing just now
+        if not root.is_dir():
             yield "", root.stat().st_size, root.stat().st_mtime_ns
-    folders = [str(root)]
-    for folder in (each for each in folders if Path(each) not in written):
-        with suppress(OSError), os.scandir(folder) as entries:
-            for entry in entries:
-                is_folder = entry.is_dir(follow_symlinks=False)
-                if is_tool_metadata(entry.name + "/" * is_folder):
-                    continue
-                if is_folder:
-                    folders.append(entry.path)
-                else:
-                    found = entry.stat(follow_symlinks=False)
-                    yield entry.path.removeprefix(str(root)), found.st_size, found.st_mtime_ns
+        for path, entry in walk(
+            root, lambda *found: counts(*found) and Path(found[1]) not in written, scan_if_readable
+        ):
+            if not entry.is_dir(follow_symlinks=False) and counts(path, entry):
+                found = entry.stat(follow_symlinks=False)
+                yield path, found.st_size, found.st_mtime_ns

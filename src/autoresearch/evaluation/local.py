@@ -24,6 +24,7 @@ from autoresearch.metrics.files import read_metric_file
 from autoresearch.metrics.values import NoValue
 from autoresearch.project.folders import remove
 from autoresearch.project.paths import matcher
+from autoresearch.project.seeds import reseeded_command, reseeded_tree
 from autoresearch.project.trees import Trees
 from autoresearch.sandbox.policy import Sandbox
 from autoresearch.sandbox.refusals import explain_block
@@ -126,7 +127,7 @@ class StageSequence:
     async def _prepare(self) -> None:
         """Leave the copy built and checked, with nothing in it that the checks made: they are not on the budget."""
         await self._build()
-        if self._task.checks:
+        if self._task.checks and self._job.checks:
             copy, cached = self._workspace.edited.folder, matcher(self._task.cache)
             before = outputs.stamp_files(copy, cached)
             temp, out = self._workspace.empty("checks-tmp"), self._workspace.empty("checks-out")
@@ -135,13 +136,15 @@ class StageSequence:
                 await self._build()
 
     async def _build(self) -> None:
-        self._workspace.edited.reset(self._job.spec.tree)
+        spec = self._job.spec
+        self._workspace.edited.reset(reseeded_tree(self._context.trees, spec.tree, spec.reseed, spec.seed))
         if self._task.build:
             out = self._workspace.empty("build-out")
             await self._execute(self._stage("build", self._task.build, self._temp, out), self._log)
 
     async def _measure_value(self) -> float:
-        self._run = self._stage("run", self._task.run, self._temp, self._out)
+        command = reseeded_command(self._task.run, self._job.spec.reseed, self._job.spec.seed)
+        self._run = self._stage("run", command, self._temp, self._out)
         if self._task.score:
             await self._execute(self._run, self._log)
             self._check_predictions()

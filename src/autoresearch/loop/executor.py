@@ -135,6 +135,8 @@ class Executor:
             log=self._folder.log(start.evaluation),
             first_run=not baseline,
             test=task.holdout and start.purpose in FINAL_PURPOSES,
+            # Checks often compare with answers that are right only for the seeds as they are written.
+            checks=start.reseed == "none" and not (start.purpose == "retest" and start.tree in state.values),
             run_began=state.start.at,
         )
         try:

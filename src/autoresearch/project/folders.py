@@ -6,6 +6,7 @@ Standard library only, since the supervisor of commands uses it too.
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -29,6 +30,12 @@ def walk(
             yield path, entry
             if entry.is_dir(follow_symlinks=False) and enter(path, entry):
                 prefixes.append(f"{path}/")
+
+
+def scan_if_readable(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    """A folder that we cannot list counts as empty, since no task can list it either."""
+    with suppress(NotADirectoryError, FileNotFoundError, PermissionError), os.scandir(folder) as entries:
+        yield from entries
 
 
 def remove(path: Path) -> None:

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from autoresearch.errors import UsageError
 from autoresearch.project.files import is_environment, points_to_folder, read_file, real
-from autoresearch.project.folders import walk
+from autoresearch.project.folders import scan_if_readable, walk
 from autoresearch.project.paths import is_secret, is_tool_metadata, matcher, stem, within
 
 _SEARCH = 2_000  # how many of an input's names are checked, outermost first
@@ -58,7 +57,7 @@ def _search(project: Path, patterns: Sequence[str]) -> Iterator[str]:
     anywhere = len(anchors) < len(patterns)
     prefixes, followed = [""] if patterns else [], {project}
     for prefix in prefixes:
-        for entry in _scan(project / prefix):
+        for entry in scan_if_readable(project / prefix):
             is_dir = points_to_folder(entry)
             path = prefix + entry.name + "/" * is_dir
             if is_tool_metadata(path):
@@ -114,11 +113,7 @@ def secrets_in(project: Path, path: str) -> list[str]:
 
     if is_environment(project / path):
         return []
-    entries = walk(project / path, lambda _, entry: not (is_withheld(entry) or is_environment(Path(entry))), _scan)
+    entries = walk(
+        project / path, lambda _, entry: not (is_withheld(entry) or is_environment(Path(entry))), scan_if_readable
+    )
     return [f"{path}/{name}" for name, entry in islice(entries, _SEARCH) if is_withheld(entry)]
-
-
-def _scan(folder: str | Path) -> Iterator[os.DirEntry[str]]:
-    """A folder that we cannot list counts as empty, since no task can list it either."""
-    with suppress(NotADirectoryError, FileNotFoundError, PermissionError), os.scandir(folder) as entries:
-        yield from entries

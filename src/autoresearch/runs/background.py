@@ -40,7 +40,7 @@ def run_to_end(work: Callable[[Interrupt], Awaitable[T]]) -> T:
     interruption: BaseException | None = None
     while not result.done():
         try:
-            wait([result])
+            wait([result], 0.2)  # a signal that reaches another thread does not end a wait
         except (KeyboardInterrupt, SystemExit) as error:
             wind_down = interrupt.wind_down if isinstance(error, KeyboardInterrupt) and not interruption else None
             with suppress(RuntimeError):  # the loop has just closed

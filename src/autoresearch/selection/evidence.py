@@ -186,7 +186,8 @@ class EvidenceRule:
         rng = random.Random(f"{self._seed}/{new}")
         options = []
         for edit, gain, deviation in self._switches(estimates, edits):
-            hope = gain + max(0.0, DARING * deviation * rng.gauss(0, 1))
+            unbarred = gain + estimates.live[edit].bar * (-1 if edit in edits else 1)
+            hope = unbarred + max(0.0, DARING * deviation * rng.gauss(0, 1))
             is_clear = gain > (0.5 if estimates.paired.effect(edit) else CLEAR) * deviation
             if edit != new and (is_clear or (hope > worth and not estimates.paired.effect(edit))):
                 options.append((hope, gain, edit))

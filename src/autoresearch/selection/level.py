@@ -1,11 +1,12 @@
 """Notices when the level of all scores has moved, as with a machine's load, where each evaluation has a new edit."""
 
 import math
-from itertools import combinations
+from itertools import takewhile
 from typing import NamedTuple
 
 SURPRISE = 4.0  # noises between a score and what was expected
-LOSSES = 3  # surprising losses in a row that ask for a control; each false alarm adds as many again
+LOSSES = 3  # in a row ask for a control if they are alike, and twice as many always. A false alarm adds as many again
+ALIKE = 0.3  # losses that differ by less than this share of the least
 WATCHFUL = 2  # controls that find no move, after one that did, until a single surprise no longer asks for one
 LOOK_BACK = 12  # evaluations among which a move is looked for
 
@@ -27,9 +28,11 @@ class LevelWatch:
         surprising = abs(residual) > SURPRISE * noise
         self._residuals = [*self._residuals[1 - LOOK_BACK :], _Residual(evaluation, residual, surprising)]
         needed = LOSSES * (1 + self._false_alarms)
-        losses = [each.size for each in self._residuals[-needed:] if each.surprising and each.size < -scale / 2]
-        alike = any(abs(a - b) < max(2 * noise, -0.1 * a) for a, b in combinations(losses, 2))
-        self.in_doubt = (len(losses) == needed and alike) or (surprising and self._watchful > 0)
+        recent = takewhile(lambda each: each.surprising and each.size < -scale / 2, reversed(self._residuals))
+        losses = [each.size for each in recent]
+        last = losses[:needed]
+        alike = len(last) == needed and max(last) - min(last) < max(2 * noise, -ALIKE * max(last))
+        self.in_doubt = alike or len(losses) >= 2 * needed or (surprising and self._watchful > 0)
 
     def saw_control(self, evaluation: int, residual: float, noise: float) -> int | None:
         """If the level has moved, the evaluation that was most likely the first on the new level."""
