@@ -1,6 +1,7 @@
 """Simulated searches. The noise of one evaluation is 1, and `win` is the size of a typical real gain."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class Plain:
     def noise(self, rng: np.random.Generator) -> float:
         return rng.normal()
 
-    def run(self, edits: Edits) -> float | None:
+    def run(self, edits: Edits, spec: object) -> float | None:
         return self.measure(edits, self._luck.pop() if self._luck else self.noise(self._repeats))
 
     def measure(self, edits: Edits, noise: float) -> float | None:
@@ -71,8 +72,10 @@ class Rewrite(Plain):
 class Speedup(Rewrite):
     """A timing with 2% of noise. The first edit makes it 100,000 times as fast, which shrinks all that follows."""
 
+    settings: ClassVar = {"task.goal": "minimize"}
+
     def measure(self, edits: Edits, noise: float) -> float | None:
-        return -math.exp(-0.02 * (self.truth(edits) + noise)) * (1e-5 if 0 in edits else 1)
+        return math.exp(-0.02 * (self.truth(edits) + noise)) * (1e-5 if 0 in edits else 1)
 
 
 class Bold(Plain):

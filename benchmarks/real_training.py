@@ -76,7 +76,7 @@ class Training:
         self._scripts.setdefault(edits ^ {edit}, merged.decode())
         return True
 
-    def run(self, edits: Edits) -> float | None:
+    def run(self, edits: Edits, spec: object) -> float | None:
         self._reruns += 1
         seed = [self._order, len(self._edits), self._reruns]
         return self._accuracy(edits, self._data.val, seed)

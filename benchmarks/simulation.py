@@ -4,19 +4,22 @@ import heapq
 import math
 from collections.abc import Iterator, Set
 from functools import cache
+from itertools import count
 from typing import Any, Protocol
 
 from autoresearch.config.schema import Config
 from autoresearch.config.settings import resolve
 from autoresearch.journal import events as ev
-from autoresearch.journal.records import Measurement, Snapshot
+from autoresearch.journal.records import EvaluationSpec, Measurement, Snapshot
 from autoresearch.journal.state import RunState
 from autoresearch.loop.budget import Budget
 from autoresearch.loop.decisions import event_for
 from autoresearch.loop.planner import Planner
+from autoresearch.project.files import PLAIN, File
 from autoresearch.selection.selection import Selection
 
 Edits = Set[int]
+MINUTE = 60.0
 FINAL_RESERVE = 8  # evaluations that a run sets aside for its final measurement
 SETTINGS = {
     "task": {"run": "run $AUTORESEARCH_SEED", "edit": "code", "metric": "score", "goal": "maximize"},
@@ -33,7 +36,7 @@ class World(Protocol):
     def merges(self, edits: Edits, edit: int) -> bool:
         """Whether an older edit can be switched in this tree."""
 
-    def run(self, edits: Edits) -> float | None: ...
+    def run(self, edits: Edits, spec: EvaluationSpec) -> float | None: ...
 
 
 class EditSets:
@@ -57,7 +60,10 @@ class EditSets:
         return ""
 
     def texts(self, tree: str) -> Iterator[tuple[str, str]]:
-        return iter(())
+        yield "code.py", getattr(self._world, "code", "")
+
+    def file(self, tree: str, path: str) -> File:
+        return File(PLAIN, self._world.code.encode())
 
 
 @cache
@@ -65,33 +71,36 @@ def _config(settings: tuple[tuple[str, Any], ...]) -> Config:
     return resolve(SETTINGS, dict(settings))
 
 
-def simulate(world: World, seed: int, settings: dict[str, Any]) -> RunState:
-    """A whole run. An evaluation takes one second and a call takes none, so evaluations are the bottleneck."""
+def simulate(world: World, seed: int, settings: dict[str, Any], call_seconds: float = 0.0) -> RunState:
+    """A whole run, in which an evaluation takes a minute. By default a call takes no time at all."""
     trees, config = EditSets(world), _config(tuple(settings.items()))
     snapshot, slots, now = Snapshot(tree=trees.name(frozenset())), config.search.jobs, 0.0
     state = RunState(ev.RunStarted(at=now, name="simulated", config=config, snapshot=snapshot, seed=seed, sandbox=""))
-    selection, running = Selection(state, trees), []
+    selection, underway, order = Selection(state, trees), [], count()
 
     def record(event: ev.Event) -> None:
         vars(event)["at"] = now
         state.apply(event)
 
     while state.status == "running":
-        action = Planner(state, selection, Budget(state, slots, now), True, len(running) < slots, None).next_action()
+        may_evaluate = len(state.running) < slots
+        action = Planner(state, selection, Budget(state, slots, now), True, may_evaluate, None).next_action()
         if not action:
-            now, number, result = heapq.heappop(running)
-            record(ev.EvaluationFinished(evaluation=number, result=result))
+            now, _, event = heapq.heappop(underway)
+            record(event)
             continue
         record(event := event_for(action, state, selection, slots))
         if isinstance(event, ev.CallStarted):
             parent = trees.edits[state.iterations[event.iteration].parent.start.tree]
             world.propose(parent, event.iteration)
             tree = trees.name(parent | {event.iteration})
-            record(ev.CallFinished(call=event.call, ending="done", cost_usd=0.0, tree=tree))
+            end = ev.CallFinished(call=event.call, ending="done", seconds=call_seconds, cost_usd=0.0, tree=tree)
+            heapq.heappush(underway, (now + call_seconds, next(order), end)) if call_seconds else record(end)
         elif isinstance(event, ev.EvaluationStarted):
-            value = world.run(trees.edits[event.tree])
-            result = Measurement(value=value, failure="crash" if value is None else None, seconds=1.0)
-            heapq.heappush(running, (now + 1, event.evaluation, result))
+            value = world.run(trees.edits[event.tree], event)
+            result = Measurement(value=value, failure="crash" if value is None else None, seconds=MINUTE)
+            end = ev.EvaluationFinished(evaluation=event.evaluation, result=result)
+            heapq.heappush(underway, (now + MINUTE, next(order), end))
     return state
 
 
@@ -100,8 +109,9 @@ def search(world: World, keep: str, seed: int, evaluations: int, jobs: int = 1) 
 
     Every rule gets the same further time for the final measurement.
     """
-    limit = evaluations + 0.5 + math.ceil(FINAL_RESERVE / jobs)
-    return simulate(world, seed, {"search.keep": keep, "search.jobs": jobs, "limits.time": limit})
+    limit = MINUTE * (evaluations + 0.5 + math.ceil(FINAL_RESERVE / jobs))
+    settings = {"search.keep": keep, "search.jobs": jobs, "limits.time": limit}
+    return simulate(world, seed, settings | getattr(world, "settings", {}))
 
 
 def result(state: RunState) -> frozenset[int]:

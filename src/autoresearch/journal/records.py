@@ -14,8 +14,12 @@ Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
 Source = Literal["ladder", "tuner", "manual"]
 # baseline: the unedited code. repeat: the same again, to learn the noise. edit: an iteration's proposal.
 # retest: one of a pair of runs, with and without an edit. combine: known edits together, with no new one.
+# last_combine: the best, with just the edits that are believed to help when the search ends.
 # control: the best code again, to test the machine. final, final_baseline: the fresh measurement at the end.
-Purpose = Literal["baseline", "repeat", "edit", "retest", "combine", "control", "final", "final_baseline"]
+Purpose = Literal[
+    "baseline", "repeat", "edit", "retest", "combine", "last_combine", "control", "final", "final_baseline"
+]
+COMBINATIONS: tuple[Purpose, ...] = ("combine", "last_combine")
 FINAL_PURPOSES: tuple[Purpose, ...] = ("final", "final_baseline")
 # Which of the seeds that a program fixes are varied: none, those of its global generators, or all.
 Reseed = Literal["none", "global", "all"]

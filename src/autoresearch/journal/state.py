@@ -7,6 +7,7 @@ from autoresearch.config.schema import TUNER, Rung, rung_label
 from autoresearch.journal import events as ev
 from autoresearch.journal.records import (
     ANALYSES,
+    COMBINATIONS,
     FINAL_PURPOSES,
     Effect,
     Final,
@@ -326,7 +327,7 @@ class RunState:
             if (pair := evaluation.start.pair) is not None:
                 self.pairs[pair].remove(evaluation)
                 self.half_pairs ^= {pair}
-            if purpose == "combine":
+            if purpose in COMBINATIONS:
                 del self.tried[evaluation.start.tree, evaluation.start.budget]  # so that it is offered again
             return
         self.measured.append(evaluation)
@@ -336,7 +337,7 @@ class RunState:
             (self.retested if purpose == "retest" else self.scored).append(evaluation)
         if evaluation.start.iteration is not None:
             self.iterations[evaluation.start.iteration].last = evaluation
-        self.combined_last |= purpose in ("combine", *FINAL_PURPOSES) and self.search_ended is not None
+        self.combined_last |= purpose in ("last_combine", *FINAL_PURPOSES)
         if purpose == "control":
             self.controls.append(evaluation)
         if purpose == "baseline" and evaluation.value is not None:
@@ -344,7 +345,7 @@ class RunState:
             self.spent_evaluations += 1
         if self.baseline and purpose in ("baseline", "repeat"):
             self.baselines.append(evaluation)
-        self.spent_evaluations += purpose == "edit" or (purpose == "combine" and not self.search_ended)
+        self.spent_evaluations += purpose in ("edit", "combine")
 
     def _judge(self, event: ev.Judged) -> None:
         iteration = self.open.pop(event.iteration)

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from autoresearch.journal import events as ev
-from autoresearch.journal.records import Role
+from autoresearch.journal.records import COMBINATIONS, Role
 from autoresearch.journal.state import Evaluation, RunState, Turn
 from autoresearch.loop import actions as do
 from autoresearch.loop.final_runs import ending
@@ -49,7 +49,7 @@ def event_for(action: do.Action, state: RunState, selection: Selection, slots: i
 
 def _evaluation_start(action: do.Evaluate, state: RunState, slots: int) -> ev.EvaluationStarted:
     spec, candidate, iteration, pair = action
-    parent = iteration.parent if iteration else state.best if spec.purpose == "combine" else None
+    parent = iteration.parent if iteration else state.best if spec.purpose in COMBINATIONS else None
     return ev.EvaluationStarted(
         **vars(spec),
         evaluation=len(state.evaluations),

@@ -2,14 +2,14 @@
 
 import math
 from itertools import permutations
-from statistics import fmean, mean, stdev
+from statistics import fmean, mean, median, stdev
 
 from autoresearch.journal.events import RunEnded
 from autoresearch.journal.records import Final, Reseed
 from autoresearch.journal.state import Evaluation, RunState
 from autoresearch.loop.actions import EndRun, Evaluate, evaluate
 from autoresearch.loop.budget import Budget
-from autoresearch.selection.final import Conditions, Pair, summarize, summarize_unchanged, widen
+from autoresearch.selection.final import Conditions, Pair, steady, summarize, summarize_unchanged, widen
 from autoresearch.selection.selection import Candidate, Selection
 
 TIME_SHARE, LEAST_SECONDS = 0.1, 3.0  # of the run, for more pairs than the least
@@ -72,10 +72,17 @@ def _wants_pair(state: RunState, started: list[tuple[Evaluation, Evaluation]]) -
     each = fmean(before.wall_seconds + after.wall_seconds for before, after in started[:least])
     planned = max(least, int(min(MOST_PAIRS, seconds / max(each, 1e-9))))
     looks = [math.ceil(planned * factor) for factor in LOOKS]
-    if count not in looks or count == looks[-1]:
-        return count < looks[-1]
-    final = _summarize(state, started, False) if all(run.end for pair in started for run in pair) else None
-    return bool(final and final.gain and final.gain.value > 0 and not final.established and not final.flaw)
+    if count < planned or not all(run.end for pair in started for run in pair):
+        return count < planned
+    pairs = _finished(started)
+    usable = len(steady(pairs))
+    if usable >= looks[-1] or count >= looks[-1] + planned:
+        return False
+    if usable not in looks:
+        return True
+    final, sign = _summarize(state, started, False), state.config.task.sign
+    gains = [sign * (b.value - a.value) for a, b, _ in pairs if a.value is not None and b.value is not None]
+    return bool(final and median(gains) > 0 and not final.established and not final.flaw)
 
 
 def _summarize(state: RunState, pairs: list[tuple[Evaluation, Evaluation]], seeds_stuck: bool) -> Final | None:

@@ -66,11 +66,11 @@ class Planner:
     def _finish(self, reason: str) -> do.Evaluate | do.EndRun | None:
         """Take out the edits that are not believed to help, put in those that are, and measure the result afresh."""
         state, action = self.state, None
-        if state.is_running("combine"):
+        if state.is_running("last_combine"):
             return None
         if state.idle and not state.combined_last and self.budget.affords_final_runs(self.budget.least_to_finish):
             candidate = self.selection.combination(last=True)
-            action = candidate and do.evaluate(state, "combine", candidate)
+            action = candidate and do.evaluate(state, "last_combine", candidate)
         if action := action or next_final_run(state, self.selection, self.budget):
             return action if self.may_evaluate else None
         return do.EndRun("finished", reason) if state.idle else None

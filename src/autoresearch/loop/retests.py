@@ -16,6 +16,7 @@ SHORT_RUN = 100  # evaluations that fit in the time limit, below which a repeat 
 MOST_PROBES = 4  # for noise in a new best, at the cost of a proposal
 MANUAL_SECONDS = 30.0  # that `try` may spend on pairs
 DELAY_SHARE = 0.25  # of a call's time: how long pairs may keep an edit or a proposal waiting
+LAST_SECONDS = 3.0
 LAST_SHARE = 0.1  # of the search's time, for the doubts that are left at its end
 
 
@@ -59,7 +60,7 @@ class Retests:
     def first_of_pair(self) -> Evaluate | None:
         """For the edit that awaits its verdict or, failing that, the one in most doubt."""
         state = self.state
-        if not state.best or not self._doubts or not self._fits(2):
+        if not state.best or not self._doubts:
             return None
         waiting = [edit for edit in self._doubts if edit in state.open]
         older = sorted(self._doubts, key=self._doubts.__getitem__, reverse=True) if state.ladder else self._retried
@@ -114,7 +115,28 @@ class Retests:
 
     @cached_property
     def _doubts(self) -> dict[int, float]:
-        return self.selection.evidence.doubts() if self.selection.evidence and self._fits(2) else {}
+        state, rule = self.state, self.selection.evidence
+        if not rule or not state.best:
+            return {}
+        if self._fits(2):
+            return rule.doubts()
+        if state.open or 2 * self.budget.retest_seconds >= self._last_seconds:
+            return {}
+        # Where runs are quick, a few seconds at the end keep an idle edit out of the result, whatever a call takes.
+        unproven = {edit for edit in state.best.start.edits if not rule.is_proven(edit)}
+        return {edit: worth for edit, worth in rule.doubts().items() if edit in unproven}
+
+    @property
+    def _last_seconds(self) -> float:
+        state, budget = self.state, self.budget
+        if not self._is_free or not state.judged or not budget.reached(state.proposer(state.position.step)):
+            return 0.0
+        verdict = state.judged[-1].verdict
+        return min(verdict.at + LAST_SECONDS - budget.now, budget.search_seconds) if verdict and state.ladder else 0.0
+
+    @property
+    def _is_free(self) -> bool:
+        return self.state.config.limits.evaluations is None and not self.budget.evaluation_usd
 
     @property
     def _retried(self) -> list[int]:
@@ -139,7 +161,7 @@ class Retests:
     def _spare_seconds(self) -> float:
         """How long the evaluator can be used without holding up the search."""
         state, budget, now = self.state, self.budget, self.budget.now
-        if state.config.limits.evaluations is not None or budget.evaluation_usd or state.search_ended:
+        if not self._is_free or state.search_ended:
             return 0.0
         if not state.ladder:
             return min(MANUAL_SECONDS - (now - state.resumed_at), budget.search_seconds)

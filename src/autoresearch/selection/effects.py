@@ -15,10 +15,9 @@ INTERACTION = 0.5  # the share of its effect that an edit may lose or gain besid
 AGEING = 0.02  # the deviations of promise that an edit loses with each newer one, when one must be settled
 LEAD = 0.25  # in noises: what an older tree needs over the best, so that the best does not go to and fro
 LARGEST = 1e100  # the score of a run that diverged must not overflow when it is squared
+FEW = 3
 RECENT = 32  # scores from which the metric's resolution is read
-# To earn its place, an edit must gain this share of a typical effect or, if that is less, this many deviations.
-BAR_SCALES, BAR_DEVIATIONS = 0.1, 1.0
-PAIRED_BAR = 1.8  # deviations, for an estimate from pairs, which no prior has shrunk
+DOUBTFUL = 1.5  # deviations. The filters shrink a doubtful effect toward zero; one from pairs must pass this instead
 
 
 class EditEstimate(NamedTuple):
@@ -39,6 +38,7 @@ class EffectEstimates:
         self._origin, self.unit = baseline.score, unit
         self.paired = PairedTests()  # where an edit has enough pairs, they overrule the filters
         self.removes_code: set[int] = set()
+        self._left_out: set[int] = set()  # by a last combination
         self._bank = KalmanBank(1 + LIVE)
         self._edit, self._combination, self._repeat = Prior(EDIT), Prior(COMBINATION), Prior(REPEAT)
         self._slots: dict[int, int] = {}  # of the live edits, oldest first
@@ -89,6 +89,7 @@ class EffectEstimates:
         row, offset, score = self._row(trial.edits), self._offset(trial.edits), self._scaled(trial.score)
         self._recent = [*self._recent[1 - RECENT :], score]
 
+        self._left_out |= {edit for edit in switched if trial.last and edit not in trial.edits}
         self._allow_for_interactions(row, switched)
         self._bank.update(row, score - offset, *self._novelty(trial, row, new, switched), self._resolution())
         if trial.retest:
@@ -97,6 +98,8 @@ class EffectEstimates:
 
         # Such a tree may beat the best on the older edits that it carried, but they will be carried again.
         spoiled = new is not None and self.live[new].mean < -CLEAR * self.live[new].sd
+        # With so few scores, the filters lean on their prior, and may hope against a plain loss.
+        spoiled |= new is not None and len(self._recent) <= FEW and trial.score < (self.best.score or 0.0)
         if not spoiled and all(trial.edits != other.edits for other in self._contenders):
             self._contenders.append(trial)
             self._rows, self._offsets = np.vstack([self._rows, row]), np.append(self._offsets, offset)
@@ -104,13 +107,12 @@ class EffectEstimates:
 
     def _estimate_live(self) -> dict[int, EditEstimate]:
         means, deviations = (self._bank.mean * self.unit).tolist(), (self._bank.deviation * self.unit).tolist()
-        live, worth = {}, BAR_SCALES * self.scale
+        live = {}
         for edit, slot in self._slots.items():
-            if paired := self.paired.effect(edit):
-                mean, sd, bar = paired.mean, paired.sd, PAIRED_BAR * paired.sd
-            else:
-                mean, sd, bar = means[slot], deviations[slot], min(worth, BAR_DEVIATIONS * deviations[slot])
-            live[edit] = EditEstimate(mean, sd, 0.0 if edit in self.removes_code else bar)
+            paired = self.paired.effect(edit)
+            mean, sd = (paired.mean, paired.sd) if paired else (means[slot], deviations[slot])
+            must_prove = (paired or edit in self._left_out) and edit not in self.removes_code
+            live[edit] = EditEstimate(mean, sd, DOUBTFUL * sd if must_prove else 0.0)
         return live
 
     def _choose_leader(self, trial: Trial) -> None:

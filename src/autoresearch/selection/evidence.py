@@ -6,7 +6,7 @@ from collections import deque
 from statistics import median
 
 from autoresearch.journal.records import Effect
-from autoresearch.selection.effects import CLEAR, EffectEstimates
+from autoresearch.selection.effects import CLEAR, DOUBTFUL, EffectEstimates
 from autoresearch.selection.keep_rule import Edits, GreedyRule, Switch, Trial
 from autoresearch.selection.level import LevelWatch
 from autoresearch.selection.paired import LEAST_PAIRS
@@ -18,6 +18,8 @@ MOST_FLIPS = 3  # of doubtful edits in one evaluation; more would blur the new e
 MOST_MERGES = 12  # tried for one evaluation, which bounds the time that a decision takes
 FINEST = 1e-3  # of its unit: the estimates cannot follow scores into finer detail, as after a great speed-up
 WORTH_A_SWITCH = 0.12  # what must be at stake, in typical effects
+DOUBT_COST = 0.5  # of the gain of an average proposal
+RATIO_UNIT = 2**-7  # at most, since no logarithm has a noise above 1
 MOST_PAIRS = 80  # for one edit
 SURE = 3.0  # deviations above zero at which an edit needs no more pairs
 SMALL_SAMPLE = 4  # with this many pairs, it takes twice as many deviations
@@ -105,12 +107,14 @@ class EvidenceRule:
 
     @property
     def noise(self) -> float | None:
-        return self._in_units(self._estimates.noise) if self._estimates else self._history.disagreement
+        """Until a tree has run twice, the filters' estimate is too rough to report."""
+        known = self._history.disagreement
+        return self._in_units(self._estimates.noise) if self._estimates and known else known
 
     @property
     def precision(self) -> float | None:
         estimates = self._estimates
-        return self._in_units(min(estimates.noise, estimates.paired.precision)) if estimates else self.noise
+        return self._in_units(min(estimates.noise, estimates.paired.precision)) if estimates and self.noise else None
 
     @property
     def level_in_doubt(self) -> bool:
@@ -133,7 +137,7 @@ class EvidenceRule:
         if history.disagreement is None:
             self._greedy.observe(trial)  # it takes over again if a repeat ties
         if not estimates:
-            self._estimates = self._review(math.log1p(unit / abs(trial.score)) if self._by_ratio else unit, trial)
+            self._estimates = self._review(min(unit / abs(trial.score), RATIO_UNIT) if self._by_ratio else unit, trial)
         elif not self._by_ratio and history.recent_gap < FINEST * estimates.unit:
             self._estimates = self._review(history.recent_gap, trial)
         self._weigh(trial, watched=bool(estimates) or trial.new_inputs)
@@ -157,6 +161,10 @@ class EvidenceRule:
         after = before * math.exp(min(math.copysign(1, before) * effect.mean, 200.0))
         return Effect(mean=after - before, sd=abs(after) * effect.sd)
 
+    def is_proven(self, edit: int) -> bool:
+        effect = self._estimates.effect(edit) if self._estimates else None
+        return not effect or effect.mean > 2 * SURE * effect.sd
+
     def pairs(self, edit: int) -> int:
         return self._estimates.paired.pairs(edit) if self._estimates else 0
 
@@ -170,12 +178,12 @@ class EvidenceRule:
             if edit in self._history.stuck or pairs >= MOST_PAIRS:
                 continue
             if pairs < LEAST_PAIRS:  # a moving level can make one run say anything
-                doubts[edit] = estimates.scale + effect.sd / (1 + pairs)
+                doubts[edit] = math.inf
                 continue
             negligible = self._by_ratio and effect.mean + CLEAR * effect.sd < NEGLIGIBLE_RATIO
             caution = 1 + SMALL_SAMPLE / pairs
             if -CLEAR * caution < deviations < SURE * caution and not (negligible and pairs > SMALL_SAMPLE):
-                doubts[edit] = effect.sd * math.exp(-0.25 * (effect.surplus / effect.sd) ** 2)
+                doubts[edit] = effect.sd**2 / (2 + (effect.surplus / effect.sd) ** 2)
         return doubts
 
     def mix(self, edits: Edits, new: int, switch: Switch) -> None:
@@ -186,8 +194,7 @@ class EvidenceRule:
         rng = random.Random(f"{self._seed}/{new}")
         options = []
         for edit, gain, deviation in self._switches(estimates, edits):
-            unbarred = gain + estimates.live[edit].bar * (-1 if edit in edits else 1)
-            hope = unbarred + max(0.0, DARING * deviation * rng.gauss(0, 1))
+            hope = gain + max(0.0, DARING * deviation * rng.gauss(0, 1))
             is_clear = gain > (0.5 if estimates.paired.effect(edit) else CLEAR) * deviation
             if edit != new and (is_clear or (hope > worth and not estimates.paired.effect(edit))):
                 options.append((hope, gain, edit))
@@ -203,13 +210,24 @@ class EvidenceRule:
             return self._greedy.combine(switch, last)
         if not last:
             return False
-        # Newest first, since an edit may hold an older one in place.
-        edits, switches = estimates.best.edits, self._switches(estimates, estimates.best.edits)
-        leaving = [
-            edit for edit, gain, sd in switches[::-1] if edit in edits and gain > sd * (edit in estimates.removes_code)
-        ]
-        joining = [edit for edit, gain, _ in switches if edit not in edits and gain > 0]
-        return bool([edit for edit in (*leaving, *joining) if switch(edit)])
+        edits, live = estimates.best.edits, estimates.live
+        switchable = [edit for edit in live if edit not in self._history.stuck]
+        joining = [edit for edit in switchable if edit not in edits and live[edit].surplus > 0]
+        # Each doubtful edit is a line for the user to read and maintain. Together they may cost a little of the gain.
+        gained = sum(
+            min(effect.mean, GREAT * 2 * estimates.noise) for edit in edits if (effect := estimates.effect(edit))
+        )
+        spare, leaving = DOUBT_COST * gained / max(1, len(self._history.gains)), []
+        for edit in sorted((edit for edit in switchable if edit in edits), key=lambda edit: live[edit].mean):
+            mean, sd, bar = live[edit]
+            if edit in estimates.removes_code:
+                leaving += [edit] * (mean < -sd)
+            elif mean < bar or (mean < min(DOUBTFUL * sd, spare)):
+                leaving.append(edit)
+                spare -= max(0.0, mean)
+        joining = [edit for edit in joining if live[edit].mean > min(DOUBTFUL * live[edit].sd, spare)]
+        # The newest leaves first, since it may hold an older one in place.
+        return bool([edit for edit in (*sorted(leaving, reverse=True), *joining) if switch(edit)])
 
     def _weigh(self, trial: Trial, watched: bool) -> None:
         """Add the latest trial. If it shows that the level has moved, the trials since then are weighed again."""

@@ -4,13 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from statistics import NormalDist, mean, median, stdev
+from operator import add
+from statistics import mean, median, stdev
 from typing import NamedTuple
 
 from autoresearch.config.schema import Task
 from autoresearch.journal.records import Effect, Estimate, Final, Measurement
+from autoresearch.text import count
 
 FALSE_CLAIMS = 0.025  # in all. It is shared by two tests and by each look at the data, and makes a 95% interval
+JUMP = 3.0  # times as far from the usual difference as three pairs in four are
 DIVERGED = 8.0  # times as far from its tree's median as any other run
 SLOWDOWN = 3.0  # a busy machine alone can make one timing this many times worse
 _UNCHANGED = "No edit beat the baseline, so this is the baseline."
@@ -35,6 +38,28 @@ class Conditions:
     seeds_stuck: bool = False  # the program fixes seeds, and they could not be varied
 
 
+def steady(pairs: Sequence[Pair]) -> list[Pair]:
+    """Less any pair in the middle of which the level jumped for good, since that one measures only the jump."""
+    values = [(pair.baseline.value, pair.result.value) for pair in pairs]
+    whole = {place: (a, b) for place, (a, b) in enumerate(values) if a is not None and b is not None}
+    gaps = {place: b - a for place, (a, b) in whole.items()}
+    if len(gaps) < 4:
+        return list(pairs)
+    usual = median(gaps.values())
+    spread = sorted(abs(gap - usual) for gap in gaps.values())[(3 * len(gaps) - 1) // 4]
+
+    def straddles(place: int) -> bool:
+        if place not in gaps or place + 1 not in gaps or not abs(gaps[place] - usual) > JUMP * spread > 0:
+            return False
+        first = 0 if pairs[place].baseline_first else 1
+        jump = (gaps[place] - usual) * (1 if pairs[place].baseline_first else -1)
+        # The tree that ran before the jump must show it in its next run, and must not have shown it in its last.
+        moved, before = (whole[place + 1][first] - whole[place][first], whole.get(place - 1, whole[place])[first])
+        return max(abs(moved - jump), abs(before - whole[place][first])) < abs(jump) / 2
+
+    return [pair for place, pair in enumerate(pairs) if not straddles(place)]
+
+
 def summarize_unchanged(runs: Sequence[Measurement]) -> Final | None:
     values, tests = _values(runs), _values(runs, test=True)
     if not values:
@@ -44,7 +69,7 @@ def summarize_unchanged(runs: Sequence[Measurement]) -> Final | None:
 
 def summarize(task: Task, pairs: Sequence[Pair], conditions: Conditions) -> Final | None:
     """None if no pair has two values. Where there is a test split, it decides."""
-    whole = [pair for pair in pairs if pair.baseline.value is not None and pair.result.value is not None]
+    whole = [pair for pair in steady(pairs) if pair.baseline.value is not None and pair.result.value is not None]
     if not whole:
         return None
     before, after = [pair.baseline for pair in whole], [pair.result for pair in whole]
@@ -58,10 +83,10 @@ def summarize(task: Task, pairs: Sequence[Pair], conditions: Conditions) -> Fina
 
     # A result that ignores the seed is one draw, and may be the luckiest of all that the search made.
     is_one_draw = len(set(baseline)) > 1 and len({(run.value, *_curve(run)) for run in after}) == 1
-    luck = NormalDist().inv_cdf(1 - 0.05 / conditions.proposals) * stdev(baseline) if is_one_draw else 0.0
+    luck = _luckiest(baseline, conditions.proposals) if is_one_draw else 0.0
     flaws = _failures([pair.result for pair in pairs], "final runs") or _diverged(task, by_ratio, baseline, result)
     unmeasured = conditions.seeds_stuck and exact
-    established = bool(gain and gain.low > luck and not flaws and not unmeasured)
+    established = bool(gain and gain.low > 0 and gain.value > luck and not flaws and not unmeasured)
 
     if established:
         notes = ["The gain over the baseline is established."]
@@ -81,6 +106,8 @@ def summarize(task: Task, pairs: Sequence[Pair], conditions: Conditions) -> Fina
         notes.append("Every run of each gave the same value, so the result is exact.")
     elif is_one_draw:
         notes.append("The result gave the same value on every seed, and the baseline did not.")
+    if left_out := len(pairs) - len(steady(pairs)):
+        notes.append(f"The level jumped in the middle of {count(left_out, 'pair')} of runs, which the figures omit.")
     notes += _failures([pair.baseline for pair in pairs], "final runs of the baseline")
 
     final = _final(
@@ -119,8 +146,8 @@ def _gain(
     sign: int, by_ratio: bool, baseline: list[float], result: list[float], baseline_first: list[bool], looks: int
 ) -> tuple[Estimate | None, Estimate | None]:
     """The gain and, for a metric that is compared by ratios, the same as a factor."""
-    count, before = len(result), mean(baseline)
-    if count < 2:
+    runs, before = len(result), mean(baseline)
+    if runs < 2:
         return None, None
     gain = sign * (mean(result) - before)
     if by_ratio:  # in shares of each tree's mean, a machine that is slower by some factor moves both alike
@@ -131,14 +158,14 @@ def _gain(
     level, both = 1 - FALSE_CLAIMS / (2 * looks) * (1.3 if looks > 1 else 1), [*baseline, *result]
 
     # Pairing removes drift and shared luck. Welch's test has more freedom where there is neither.
-    paired = _deviation([a - b for a, b in zip(result, baseline, strict=True)], both) * t_quantile(count - 1, level)
+    paired = _deviation([a - b for a, b in zip(result, baseline, strict=True)], both) * t_quantile(runs - 1, level)
     first, second = (_deviation(values, both) ** 2 for values in (baseline, result))
-    freedom = (count - 1) * (first + second) ** 2 / (first**2 + second**2) if first**2 + second**2 else count
+    freedom = (runs - 1) * (first + second) ** 2 / (first**2 + second**2) if first**2 + second**2 else runs
     unpaired = math.sqrt(first + second) * t_quantile(freedom, level)
     # A steady drift favours the tree that always runs second, by the drift from one run to the next.
-    drift = (baseline[-1] + result[-1] - baseline[0] - result[0]) / (4 * (count - 1))
+    drift = median(later - earlier for earlier, later in pairwise(map(add, baseline, result))) / 4
     bias = abs(drift * mean(1 if each else -1 for each in baseline_first))
-    margin = min(paired / math.sqrt(count) + bias, unpaired / math.sqrt(count))
+    margin = min(paired / math.sqrt(runs) + bias, unpaired / math.sqrt(runs))
     if not by_ratio:
         return Estimate(value=gain, low=gain - margin, high=gain + margin), None
     ratio = [math.exp(min(size + step, 200.0)) for step in (0, -margin, margin)]
@@ -152,6 +179,12 @@ def _deviation(values: list[float], scores: list[float]) -> float:
     is_coarse = 2 < len(distinct) < len(scores) or (len(distinct) == 2 and len(set(scores[: len(values)])) == 2)
     step = min(b - a for a, b in pairwise(distinct)) if is_coarse else 0.0
     return max(stdev(values), step / math.sqrt(6))
+
+
+def _luckiest(values: list[float], draws: int) -> float:
+    """How far above their mean the best of this many more such values could be."""
+    runs = len(values)
+    return t_quantile(runs - 1, 1 - FALSE_CLAIMS / 2 / draws) * stdev(values) * math.sqrt(1 + 1 / runs)
 
 
 def _diverged(task: Task, by_ratio: bool, baseline: list[float], result: list[float]) -> list[str]:

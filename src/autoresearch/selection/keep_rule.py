@@ -51,6 +51,7 @@ class Trial(NamedTuple):
     removes_code: bool = False  # the new edit does
     retest: tuple[int, int] | None = None  # the pair that it is a run of, and the edit under test
     control: bool = False  # it is the best code again, to see whether the level has moved
+    last: bool = False  # it is the last combination, which leaves out the edits that are not believed to help
     new_inputs: bool = False  # inputs have changed since the last control
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 LEAST_PAIRS = 3  # with fewer, the pairs say less than the search's other evaluations
-FREEDOM = 2.5  # of the Student's t that differences are taken to follow: on a busy machine many are wild
+FREEDOM = 2.0  # of the Student's t that differences are taken to follow: on a busy machine many are wild
 PRIOR_PAIRS = 2.0  # the weight of the usual spread, against that of an edit's own pairs
 
 

@@ -141,6 +141,8 @@ class Selection:
         trial = Trial(start.evaluation, SortedEdits(start.edits), score, start.iteration, start.parent)
         if start.purpose == "retest" and start.pair is not None:
             return trial._replace(retest=(start.pair, start.switched[0]))
+        if start.purpose == "last_combine":
+            return trial._replace(last=True)
         if start.purpose == "control":
             since, self._last_control = self._last_control, start.evaluation
             new_inputs = any(since < seen <= start.evaluation for seen in state.changed_inputs.values())
