@@ -80,9 +80,9 @@ def other_worlds() -> None:
 def speed() -> None:
     """All that the planner and the rule do in a long run, less merges; then the replay that `resume` needs."""
     began = time.process_time()
-    state = search(worlds.Plain(1, FIRST_SEED, 2000), "evidence", 0, 2000)
+    state = search(world := worlds.Plain(1, FIRST_SEED, 2000), "evidence", 0, 2000)
     searched = time.process_time()
-    assert Selection(state, EditSets(None)).best is state.best
+    assert Selection(state, EditSets(world)).best is state.best
     header("planning an iteration, over 2,000", "replay of 2,000 evaluations")
     row(f"{1000 * (searched - began) / 2000:.2f} ms", f"{time.process_time() - searched:.2f} s")
 

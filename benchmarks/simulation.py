@@ -57,7 +57,7 @@ class EditSets:
         return self.name(self.edits[ours] ^ {edit}) if self._world.merges(self.edits[ours], edit) else None
 
     def diff(self, old: str, new: str) -> str:
-        return ""
+        return getattr(self._world, "diff", "")
 
     def texts(self, tree: str) -> Iterator[tuple[str, str]]:
         yield "code.py", getattr(self._world, "code", "")

@@ -58,11 +58,11 @@ def test_with_no_noise_evidence_is_greedy_and_the_result_is_exact(project):
     report = run.summary()
     assert [each["outcome"] for each in report["iterations"]] == ["keep", "discard", "keep", "discard"]
     assert (report["final"]["value"], report["final"]["established"], report["evaluations"]) == (7, True, 5)
-    assert [each.start.purpose for each in run.state.evaluations] == [
+    assert [each.start.purpose for each in run.state.evaluations if each.start.purpose != "control"] == [
         "baseline",
         "repeat",
         *["edit"] * 4,
-        *["final"] * 3,
+        *["final_baseline", "final"] * 3,
     ]
 
 
@@ -71,7 +71,8 @@ def test_with_noise_doubtful_edits_are_retested_and_the_result_is_measured_on_fr
     run = search(project, setting(200, 2, -2, 3, 1, -1, 2, -3, 1, 2, -1, 1), 12, noisy, overlap=False)
     state = run.state
     assert any(each.start.switched for each in state.evaluations)
-    assert len({each.start.seed for each in state.evaluations}) == len(state.evaluations)
+    fresh = [each.start.seed for each in state.evaluations if each.start.purpose != "final_baseline"]
+    assert len(set(fresh)) == len(fresh)
     assert state.final.established and state.final.low < state.final.value < state.final.high
     assert "varies by about" in run.prompt() and "estimated gain" in run.prompt()
     run.apply()

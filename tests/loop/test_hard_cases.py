@@ -130,3 +130,19 @@ def test_an_agent_that_repeats_an_edit_in_flight_waits_for_its_verdict(campaign)
 
     run = campaign({"limits.iterations": 6}, slow_first_edit, call=one_idea)
     assert 0 < [each.number for each in run.work().judged].index(0) <= 2
+
+
+def test_a_repaired_edit_moves_onto_the_present_best(campaign):
+    async def call(request):
+        await asyncio.sleep(8 if request.role == "repair" else 0.3)
+        path, knob = request.folder / "knobs.txt", f"k{request.iteration}"
+        old, new = ("-9", "1") if request.role == "repair" else ("0", "1" if request.iteration else "-9")
+        path.write_text(path.read_text().replace(f"{knob} = {old}", f"{knob} = {new}"))
+        return Reply("An edit", 0.0)
+
+    async def crash(job):
+        return b"= -9" in run.trees.file(job.spec.tree, "knobs.txt").data and Measurement(failure="crash")
+
+    run = campaign({"search.jobs": 2, "limits.iterations": 3}, crash, call=call)
+    repaired = run.work().iterations[0]
+    assert (repaired.evaluations[-1].start.edits, repaired.verdict.value) == ((0, 1, 2), 3)

@@ -14,11 +14,12 @@ from support.project import finish, scoring, until
 @pytest.fixture
 def gated(project):
     """A run whose first edit is being evaluated, and will be until the gate opens."""
-    gate = project.outside / "gate"
-    wait = f"grep -q 0 task.sh || {{ touch {project.outside}/waiting; until [ -e {gate} ]; do sleep 0.05; done; }}"
-    project.configure(task={"run": f"{wait}; sh task.sh"}, sandbox={"write": [str(project.outside)]})
+    (shared := project.root / "shared").mkdir()
+    gate = shared / "gate"
+    wait = f"grep -q 0 task.sh || {{ touch {shared}/waiting; until [ -e {gate} ]; do sleep 0.05; done; }}"
+    project.configure(task={"run": f"{wait}; sh task.sh"}, sandbox={"write": [str(shared)]})
     run = project.spawn("run")
-    until((project.outside / "waiting").exists)
+    until((shared / "waiting").exists)
     yield run, gate
     run.kill()
     run.communicate()

@@ -6,18 +6,20 @@ from support.project import until
 
 
 def test_try_judges_the_folder_and_stop_measures_the_result(project):
-    project.configure(search=None, agent=None, limits={"iterations": 4})
+    project.configure(search=None, agent=None, limits={"iterations": 3})
     project.write("task.sh", "level=1 # tune: 1..9\necho score: $level\n")
     assert "autoresearch try" in project.cli("run", "--manual")
 
     project.write("task.sh", "level=1 # tune: 1..9\necho score: $((level + 10))\n")
     assert "keep" in project.cli("try", "-m", "Add ten")
-    assert json.loads(project.cli("try", "-m", "Again", "--json"))["outcome"] == "no_change"
+    again = json.loads(project.cli("try", "-m", "Again", "--json"))
+    assert (again["iteration"], again["outcome"], again["value"]) == (0, "keep", 11)
     tuned = json.loads(project.cli("try", "--tune", "--json"))
     assert tuned["outcome"] == "keep" and "apply --reset" in tuned["next"]
     project.write("task.sh", "echo score: 0.5\n")
     assert "apply --reset" in project.cli("try", "-m", "A [bold]bad[/bold] idea")
-    assert "limit of 4" in project.cli("try", "-m", "One too many", status=2)
+    project.write("task.sh", "echo score: 0.25\n")
+    assert "limit of 3" in project.cli("try", "-m", "One too many", status=2)
 
     project.cli("steer", "Think bigger")
     prompt = project.cli("status", "--prompt")
@@ -25,7 +27,7 @@ def test_try_judges_the_folder_and_stop_measures_the_result(project):
     project.cli("apply", "--reset")
     assert "level + 10" in (project.path / "task.sh").read_text()
     assert [path.read_text() for path in project.path.glob(".autoresearch/runs/*/replaced/*/task.sh")] == [
-        "echo score: 0.5\n"
+        "echo score: 0.25\n"
     ]
 
     project.cli("stop")

@@ -77,7 +77,7 @@ def test_scale_and_shift_change_no_decision(scale, shift):
 
 def test_a_replay_with_no_mixing_gives_the_same_beliefs():
     state = search(worlds.Brittle(1, 2, 160), "evidence", 2, 38, jobs=4)
-    replayed = Selection(state, EditSets(None))
+    replayed = Selection(state, EditSets(worlds.Plain(1, 0, 1)))
     assert (replayed.best, replayed.rule.noise) == (state.best, state.noise)
     assert all(replayed.rule.effect(edit) == state.effects[edit] for edit in state.best.start.edits)
 
@@ -134,15 +134,15 @@ def test_a_parallel_winner_is_kept_and_carried_for_free():
     assert trials.best == {0, 1, 2}
 
 
-def test_a_last_combination_is_offered_only_if_it_pays():
+def test_a_last_combination_has_just_the_edits_that_are_believed_to_help():
     trials = raced()
     assert trials.combined(last=True, conflicts={1}) is None
     assert trials.combined(last=True) == {1}
     trials.run(18, switched={1})
     assert trials.best == {0, 1}
-    trials.run(18.05, new=2)
-    trials.run(18.1, new=3, parent=4)
     assert trials.combined(last=True) is None
+    trials.run(18.1, new=2)
+    assert trials.combined(last=True) == {2}  # it is ahead, but not beyond doubt
 
 
 @pytest.mark.parametrize("score", [None, 2, -1e6])

@@ -12,7 +12,7 @@ from autoresearch.loop.budget import Budget
 from autoresearch.selection.selection import Candidate, Selection
 
 MOST_BASELINES = 4  # a coarse metric often ties by chance in two runs, and hardly ever in four
-SHORT_RUN = 100  # evaluations that fit in the time limit, below which a repeat costs more than it brings
+SHORT_RUN = 50  # evaluations that fit in the time limit, below which a repeat costs more than it brings
 MOST_PROBES = 4  # for noise in a new best, at the cost of a proposal
 MANUAL_SECONDS = 30.0  # that `try` may spend on pairs
 DELAY_SHARE = 0.25  # of a call's time: how long pairs may keep an edit or a proposal waiting

@@ -1,6 +1,7 @@
 """What a run came to, whether to believe it, and what to type next. Every view opens with this."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from autoresearch.journal.records import Final
@@ -133,7 +134,7 @@ def evidence(state: RunState) -> list[str]:
         turns = " The baseline ran as often, in turns with it." if final.gain else ""
         lines.append(f"The result{interval} is {found.basis}.{turns}")
         finals = (each.start for each in reversed(state.measured) if each.start.purpose == "final")
-        if next(finals).reseed != "none":
+        if any(start.reseed != "none" for start in islice(finals, 1)):
             lines.append("In those runs, the seeds that the code fixes were varied, in both trees alike.")
         value, interval = estimate(final.value, final.low, final.high)
         if final.test is not None and final.baseline_test is None and state.changed:

@@ -20,6 +20,7 @@ from autoresearch.loop.budget import run_timeout
 from autoresearch.loop.calls import AgentWorkspace
 from autoresearch.loop.executor import baseline_failure
 from autoresearch.loop.resources import RunResources
+from autoresearch.project.paths import is_source
 from autoresearch.project.seeds import count_seeds
 from autoresearch.reports.terminal.status import curve_line
 from autoresearch.runs.background import Interrupt, run_to_end
@@ -114,8 +115,11 @@ async def _try_baseline(
 
 def _read_code(resources: RunResources, config: Config, snapshot: Snapshot, say: Say) -> None:
     task = config.task
-    if count_seeds(resources.trees, snapshot.tree, task.run, "global"):
-        say("note", "The code seeds its own generators. The final runs will vary fixed seeds, to tell gain from luck.")
+    code = [task.run, *(text for path, text in resources.trees.texts(snapshot.tree) if is_source(path))]
+    if not any("AUTORESEARCH_SEED" in text for text in code):
+        fixed = count_seeds(resources.trees, snapshot.tree, task.run, "all")
+        advice = " The final runs will vary the seeds that it fixes, but the search may keep luck." if fixed else ""
+        say("warning" if fixed else "note", f"If the code uses chance, seed it from AUTORESEARCH_SEED.{advice}")
     reporting = [
         path
         for path, text in resources.trees.editable(snapshot.tree, task.edit).items()

@@ -36,6 +36,7 @@ class History:
         self.first_gap = 0.0  # between an edit and its parent
         # The first gap between two scores of one tree: 0 while all such tie, and None before any tree has run twice.
         self.disagreement: float | None = None
+        self.ties: set[int] = set()  # evaluations that only repeated a score
         self.stuck: set[int] = set()  # edits whose switching merged cleanly but broke the run
         self._scores: dict[Edits, float] = {}
         self._suspects: dict[int, frozenset[int]] = {}  # by new edit: what was switched when it last failed
@@ -63,6 +64,8 @@ class History:
             return
         if trial.edits in self._scores and not self.disagreement:
             self.disagreement = _gap(trial.score, self._scores[trial.edits])
+            # If noise comes with an edit, earlier ties say nothing of it. If the inputs changed, there may be none.
+            self.ties = set() if trial.new_inputs else self.ties | (set() if self.disagreement else {trial.evaluation})
         self._scores[trial.edits] = trial.score
         if trial.new is not None:
             self.stuck |= self._suspects.pop(trial.new, set())  # it works alone, so the fault was theirs
@@ -235,7 +238,7 @@ class EvidenceRule:
         estimates, trial = self._estimates, self._weighed(trial)
         if trial.retest:
             self._level.saw_retest()
-        elif watched and trial.new is not None and self._history.disagreement:
+        elif watched and trial.new is not None:
             self._level.saw_edit(trial.evaluation, estimates.residual(trial), estimates.noise, estimates.scale)
         elif watched and trial.control:
             residual = estimates.residual(trial)
@@ -246,7 +249,8 @@ class EvidenceRule:
 
     def _review(self, unit: float, latest: Trial) -> EffectEstimates:
         """Weigh every trial before the latest afresh, looking for noise of about this size."""
-        earlier = [each for each in self._history.trials.values() if each.evaluation != latest.evaluation]
+        skipped = {latest.evaluation, *self._history.ties}
+        earlier = [each for each in self._history.trials.values() if each.evaluation not in skipped]
         baseline, *later = (self._weighed(each) for each in earlier if each.score is not None)
         estimates = EffectEstimates(baseline, unit)
         for trial in later:

@@ -163,7 +163,8 @@ def _gain(
     freedom = (runs - 1) * (first + second) ** 2 / (first**2 + second**2) if first**2 + second**2 else runs
     unpaired = math.sqrt(first + second) * t_quantile(freedom, level)
     # A steady drift favours the tree that always runs second, by the drift from one run to the next.
-    drift = median(later - earlier for earlier, later in pairwise(map(add, baseline, result))) / 4
+    rises = [(later - earlier) / 4 for earlier, later in pairwise(map(add, baseline, result))]
+    drift = median([0.0, median(rises), mean(rises)])  # one jump moves only the mean, and a wander only the median
     bias = abs(drift * mean(1 if each else -1 for each in baseline_first))
     margin = min(paired / math.sqrt(runs) + bias, unpaired / math.sqrt(runs))
     if not by_ratio:
