@@ -5,6 +5,7 @@ The rule is told nothing of the noise or the scale. It was tuned on seeds below 
 
 import argparse
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -29,8 +30,9 @@ def true_gain(keep: str, kind: type[worlds.Plain], win: float, evaluations: int,
 def true_gains(
     keep: str, kind: type[worlds.Plain], win: float, evaluations: int, seeds: int, jobs: int = 1
 ) -> np.ndarray:
-    gain = partial(true_gain, keep, kind, win, evaluations, jobs)
-    return np.array([*map(gain, range(FIRST_SEED, FIRST_SEED + seeds))])
+    gain, numbers = partial(true_gain, keep, kind, win, evaluations, jobs), range(FIRST_SEED, FIRST_SEED + seeds)
+    with ProcessPoolExecutor() as pool:
+        return np.array([*pool.map(gain, numbers, chunksize=5)])
 
 
 def ratio(evidence: np.ndarray, greedy: np.ndarray) -> str:
@@ -59,7 +61,11 @@ def headline() -> None:
     for win in (0.5, 1):
         evidence = true_gains("evidence", worlds.Plain, win, 60, 1000)
         greedy = [true_gains("greedy", worlds.Plain, win, evaluations, 1000) for evaluations in (60, 120)]
-        row(win, *(f"{gains.mean():.2f}" for gains in (evidence, *greedy)), *(ratio(evidence, each) for each in greedy))
+        row(
+            win,
+            *(f"{gains.mean():.2f}" for gains in (evidence, *greedy)),
+            *(ratio(evidence, gains) for gains in greedy),
+        )
 
 
 def sweep() -> None:

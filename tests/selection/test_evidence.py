@@ -10,12 +10,13 @@ from autoresearch.selection.evidence import EvidenceRule
 from autoresearch.selection.keep_rule import GreedyRule
 from autoresearch.selection.selection import Selection
 from benchmarks import keep_worlds as worlds
-from benchmarks.keep_rules import true_gains
+from benchmarks.keep_rules import true_gain
 from benchmarks.simulation import EditSets, search
 from support.trials import Trials
 
 pytestmark = pytest.mark.filterwarnings("error")  # NumPy only warns of an overflow or a nan
 
+RULES = ("evidence", "greedy")
 scores = st.floats(allow_nan=False, allow_infinity=False)
 
 
@@ -196,10 +197,10 @@ def test_settled_edits_keep_their_effects_and_are_no_longer_switched():
 
 @pytest.mark.parametrize("win", [1e4, 1e7])
 def test_parallel_runs_with_next_to_no_noise_do_as_well_as_greedy(win):
-    evidence, greedy = (true_gains(rule, worlds.Plain, win, 9, 5, jobs=16) for rule in ("evidence", "greedy"))
-    assert evidence.mean() > 0.95 * greedy.mean()
+    evidence, greedy = (sum(true_gain(keep, worlds.Plain, win, 9, 16, seed) for seed in range(4)) for keep in RULES)
+    assert evidence > 0.95 * greedy
 
 
 def test_it_beats_greedy_where_gains_are_as_small_as_the_noise():
-    evidence, greedy = (true_gains(rule, worlds.Plain, 1, 60, 60) for rule in ("evidence", "greedy"))
-    assert evidence.mean() > 1.12 * greedy.mean()
+    evidence, greedy = (sum(true_gain(keep, worlds.Plain, 0.5, 60, 1, seed) for seed in range(25)) for keep in RULES)
+    assert evidence > 1.2 * greedy

@@ -75,7 +75,7 @@ def _gain(state: RunState, final: Final) -> str:
         return ""
     size, interval = estimate(gain.value, gain.low, gain.high)
     words = f"gain {size} ({f'95% interval {interval}' if interval else 'exact'})"
-    if ratio := final.ratio:
+    if (ratio := final.ratio) and (state.config.task.is_speed or ratio.value >= 1.1):
         factor, interval = estimate(ratio.value, ratio.low, ratio.high)
         words += f", {factor if interval else number(ratio.value, 3)} times "
         words += ("as fast" if state.config.task.is_speed else "lower") + (f" ({interval})" if interval else "")
