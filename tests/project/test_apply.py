@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 
 from autoresearch.errors import Fault, UsageError
-from autoresearch.project.apply import apply_to_folder, reset_folder
-from autoresearch.project.branch import apply_to_branch
+from autoresearch.project.apply import apply_to_branch, apply_to_folder, reset_folder
 from support.folders import ODD_NAME, Folder, commit, contents, git, write
 
 START = {"train.py": "a\r\nb\r\nc", "old/gone.py": "", "notes": "1\n"}

@@ -3,6 +3,7 @@
 While a model thinks, the evaluator is idle and such runs are free. Otherwise each costs a proposal, so few are made.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,7 +17,8 @@ SHORT_RUN = 50  # evaluations that fit in the time limit, below which a repeat c
 MOST_PROBES = 4  # for noise in a new best, at the cost of a proposal
 MANUAL_SECONDS = 30.0  # that `try` may spend on pairs
 DELAY_SHARE = 0.25  # of a call's time: how long pairs may keep an edit or a proposal waiting
-LAST_SECONDS = 3.0
+LEAST_CALL_SECONDS = 0.5  # a quicker agent leaves no idle time worth using
+LAST_SECONDS = 3.0  # at the end of any search, for the doubtful edits in the result
 LAST_SHARE = 0.1  # of the search's time, for the doubts that are left at its end
 
 
@@ -35,7 +37,7 @@ class Retests:
         if len(values) > 1:
             due = len(set(values)) == 1 and self.selection.may_be_random(unedited)
         else:
-            is_short = budget.slots * (state.config.limits.time or 1e18) < SHORT_RUN * budget.evaluation_seconds
+            is_short = budget.slots * (state.config.limits.time or math.inf) < SHORT_RUN * budget.evaluation_seconds
             due = not (is_short and self.selection.may_be_random(unedited)) or self._fits(1)
         return evaluate(state, "repeat", Candidate(unedited)) if due else None
 
@@ -149,7 +151,8 @@ class Retests:
         state = self.state
         if self.selection.rule.noise != 0 or not state.bests or len(state.values.get(state.best_tree, ())) != 1:
             return False
-        assert state.best
+        if not state.best or any(each.start.tree == state.best_tree for each in state.controls[-1:]):
+            return False
         parent = state.evaluations[state.best.start.parent or 0].start.tree
         is_hinted = len(state.controls) < MOST_PROBES and self.selection.may_have_added_noise(parent, state.best_tree)
         return not state.search_ended and (is_hinted or self._fits(1))
@@ -165,9 +168,9 @@ class Retests:
             return 0.0
         if not state.ladder:
             return min(MANUAL_SECONDS - (now - state.resumed_at), budget.search_seconds)
-        if not (latest := budget.model_calls[-1].end if budget.model_calls else None):
-            return 0.0
         call, overlap = budget.call_seconds, state.config.search.overlap
+        if call < LEAST_CALL_SECONDS or not (latest := budget.model_calls[-1].end):
+            return 0.0
         if starts := [each.start.at for each in state.calling.values()]:
             idle = max(min(starts) + call - now, DELAY_SHARE * call) if overlap else 0.0
         elif budget.reached(state.proposer(state.position.step)):

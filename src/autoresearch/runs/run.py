@@ -170,7 +170,7 @@ class Run:
         return apply_to_folder(self.folder.project, self._trees, state.start.snapshot.tree, state.best_tree)
 
     def apply_to_branch(self, branch: str) -> None:
-        from autoresearch.project.branch import apply_to_branch
+        from autoresearch.project.apply import apply_to_branch
         from autoresearch.reports.headline import headline
 
         state, message = self.state, f"Apply the result of autoresearch run {self.name}\n\n{headline(self.state)}\n"

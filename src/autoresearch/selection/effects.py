@@ -1,6 +1,7 @@
 """What the trials say of each edit and of each tree that ran, once the metric has shown noise."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ INTERACTION = 0.5  # the share of its effect that an edit may lose or gain besid
 AGEING = 0.02  # the deviations of promise that an edit loses with each newer one, when one must be settled
 LEAD = 0.25  # in noises: what an older tree needs over the best, so that the best does not go to and fro
 LARGEST = 1e100  # the score of a run that diverged must not overflow when it is squared
-FEW = 3
+FEW = 3  # scores, with which the noise is still a guess
 RECENT = 32  # scores from which the metric's resolution is read
 DOUBTFUL = 1.5  # deviations. The filters shrink a doubtful effect toward zero; one from pairs must pass this instead
 
@@ -33,11 +34,11 @@ class EditEstimate(NamedTuple):
 class EffectEstimates:
     """Takes and gives scores. The filters see them less the baseline's and divided by `unit`."""
 
-    def __init__(self, baseline: Trial, unit: float) -> None:
+    def __init__(self, baseline: Trial, unit: float, removes_code: Callable[[int], bool]) -> None:
         assert baseline.score is not None
         self._origin, self.unit = baseline.score, unit
         self.paired = PairedTests()  # where an edit has enough pairs, they overrule the filters
-        self.removes_code: set[int] = set()
+        self._removes_code = removes_code
         self._left_out: set[int] = set()  # by a last combination
         self._bank = KalmanBank(1 + LIVE)
         self._edit, self._combination, self._repeat = Prior(EDIT), Prior(COMBINATION), Prior(REPEAT)
@@ -85,7 +86,6 @@ class EffectEstimates:
         new = subject if subject is not None and subject in trial.edits and not self.effect(subject) else None
         if new is not None:
             self._slots[new] = 1 + len(self._slots) if len(self._slots) < LIVE else self._settle()
-            self.removes_code |= {new} if trial.removes_code else set()
         row, offset, score = self._row(trial.edits), self._offset(trial.edits), self._scaled(trial.score)
         self._recent = [*self._recent[1 - RECENT :], score]
 
@@ -111,7 +111,7 @@ class EffectEstimates:
         for edit, slot in self._slots.items():
             paired = self.paired.effect(edit)
             mean, sd = (paired.mean, paired.sd) if paired else (means[slot], deviations[slot])
-            must_prove = (paired or edit in self._left_out) and edit not in self.removes_code
+            must_prove = (paired or edit in self._left_out) and not self._removes_code(edit)
             live[edit] = EditEstimate(mean, sd, DOUBTFUL * sd if must_prove else 0.0)
         return live
 

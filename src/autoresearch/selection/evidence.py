@@ -1,102 +1,43 @@
-"""The evidence rule: every evaluation updates a bank about every live edit, and retests doubtful ones for free."""
+"""The evidence rule: every evaluation updates an estimate of every live edit's effect, and the best tree follows."""
 
 import math
 import random
-from collections import deque
-from statistics import median
+from collections.abc import Callable
 
 from autoresearch.journal.records import Effect
 from autoresearch.selection.effects import CLEAR, DOUBTFUL, EffectEstimates
+from autoresearch.selection.history import History
 from autoresearch.selection.keep_rule import Edits, GreedyRule, Switch, Trial
 from autoresearch.selection.level import LevelWatch
 from autoresearch.selection.paired import LEAST_PAIRS
 
-RECENT = 3
-GREAT = 5.0  # times the first disagreement
-DARING = 0.45  # the share of an effect's deviation by which a flip may be hopeful
+FINEST = 1e-3  # of their unit: the estimates cannot follow scores into finer detail, as after a great speed-up
+RATIO_UNIT = 2**-7  # at most, since no logarithm has a noise above 1
+
+# Switching older edits alongside a new one.
+OPTIMISM = 0.45  # the share of an effect's deviation by which a flip may be hopeful
 MOST_FLIPS = 3  # of doubtful edits in one evaluation; more would blur the new edit's effect
 MOST_MERGES = 12  # tried for one evaluation, which bounds the time that a decision takes
-FINEST = 1e-3  # of its unit: the estimates cannot follow scores into finer detail, as after a great speed-up
 WORTH_A_SWITCH = 0.12  # what must be at stake, in typical effects
-DOUBT_COST = 0.5  # of the gain of an average proposal
-RATIO_UNIT = 2**-7  # at most, since no logarithm has a noise above 1
-MOST_PAIRS = 80  # for one edit
+
+# Retesting an edit in pairs.
+MOST_PAIRS = 80
 SURE = 3.0  # deviations above zero at which an edit needs no more pairs
 SMALL_SAMPLE = 4  # with this many pairs, it takes twice as many deviations
-NEGLIGIBLE_RATIO = 0.005
+NEGLIGIBLE_RATIO = 0.005  # a gain that is surely below this is not looked for
 
-
-class History:
-    """The plain facts of the trials so far."""
-
-    def __init__(self) -> None:
-        self.trials: dict[int, Trial] = {}  # by evaluation, in the order that they finished
-        self.gains: dict[int, float] = {}  # of each edit's trial over its parent
-        self.before: dict[int, float] = {}  # the score of each edit's parent
-        self.first_gap = 0.0  # between an edit and its parent
-        # The first gap between two scores of one tree: 0 while all such tie, and None before any tree has run twice.
-        self.disagreement: float | None = None
-        self.ties: set[int] = set()  # evaluations that only repeated a score
-        self.stuck: set[int] = set()  # edits whose switching merged cleanly but broke the run
-        self._scores: dict[Edits, float] = {}
-        self._suspects: dict[int, frozenset[int]] = {}  # by new edit: what was switched when it last failed
-        self._runs = self._failures = 0  # less retests
-        self._gaps: deque[float] = deque(maxlen=RECENT)
-
-    @property
-    def failure_rate(self) -> float:
-        return self._failures / self._runs
-
-    @property
-    def recent_gap(self) -> float:
-        """How far the last few edits moved the score, leaving out ties. A great gain starts the count afresh."""
-        return median(self._gaps) if self._gaps else math.inf
-
-    def add(self, trial: Trial) -> None:
-        self.trials[trial.evaluation] = trial
-        self._runs += not trial.retest
-        if trial.score is None:
-            self._failures += not trial.retest
-            if trial.new is None:
-                self.stuck |= {trial.retest[1]} if trial.retest else self.switched(trial)
-            else:
-                self._suspects[trial.new] = self.switched(trial)
-            return
-        if trial.edits in self._scores and not self.disagreement:
-            self.disagreement = _gap(trial.score, self._scores[trial.edits])
-            # If noise comes with an edit, earlier ties say nothing of it. If the inputs changed, there may be none.
-            self.ties = set() if trial.new_inputs else self.ties | (set() if self.disagreement else {trial.evaluation})
-        self._scores[trial.edits] = trial.score
-        if trial.new is not None:
-            self.stuck |= self._suspects.pop(trial.new, set())  # it works alone, so the fault was theirs
-            if (parent := self._parent(trial)) and parent.score is not None:
-                gain = self.gains[trial.new] = trial.score - parent.score
-                self.before[trial.new] = parent.score
-                self.first_gap = self.first_gap or _gap(trial.score, parent.score)
-                if gain > GREAT * (self.disagreement or 0.0):
-                    self._gaps.clear()
-                elif gap := _gap(trial.score, parent.score):
-                    self._gaps.append(gap)
-
-    def switched(self, trial: Trial) -> frozenset[int]:
-        """The older edits in which a trial differs from its parent."""
-        parent = self._parent(trial)
-        return frozenset(trial.edits).symmetric_difference(parent.edits) - {trial.new} if parent else frozenset()
-
-    def _parent(self, trial: Trial) -> Trial | None:
-        return None if trial.parent is None else self.trials.get(trial.parent)
-
-
-def _gap(one: float, other: float) -> float:
-    """Rounding, as when a sum is taken in another order, is not noise."""
-    return 0.0 if math.isclose(one, other) else abs(one - other)
+# Leaving doubtful edits out of the result.
+DOUBT_COST = 0.5  # what they may cost together, in gains of an average proposal
+LARGEST_GAIN = 10.0  # in noises: more does not count toward that average, or one rewrite would outweigh all else
 
 
 class EvidenceRule:
     """While every tree that ran twice has tied, it is the greedy rule. With `by_ratio` it weighs the logarithms."""
 
-    def __init__(self, seed: int, by_ratio: bool = False) -> None:
-        self._seed, self._by_ratio = seed, by_ratio
+    def __init__(
+        self, seed: int, by_ratio: bool = False, removes_code: Callable[[int], bool] = lambda _: False
+    ) -> None:
+        self._seed, self._by_ratio, self._removes_code = seed, by_ratio, removes_code
         self._history = History()
         self._greedy = GreedyRule()
         self._estimates: EffectEstimates | None = None
@@ -116,6 +57,7 @@ class EvidenceRule:
 
     @property
     def precision(self) -> float | None:
+        """How finely an edit's effect is measured: by one evaluation, or by the pairs that it gets."""
         estimates = self._estimates
         return self._in_units(min(estimates.noise, estimates.paired.precision)) if estimates and self.noise else None
 
@@ -130,7 +72,7 @@ class EvidenceRule:
             self._greedy.observe(trial)
             self._level.in_doubt &= not trial.control
             return
-        if self._by_ratio and not trial.score * (next(iter(history.trials.values())).score or 0.0) > 0:
+        if self._by_ratio and not trial.score * history.baseline > 0:  # zero and a change of sign have no ratio
             self._by_ratio, self._moves, self._level, estimates = False, {}, LevelWatch(), None
         unit = history.first_gap if history.disagreement is None else history.disagreement
         if not unit:
@@ -165,6 +107,7 @@ class EvidenceRule:
         return Effect(mean=after - before, sd=abs(after) * effect.sd)
 
     def is_proven(self, edit: int) -> bool:
+        """Whether an edit's gain is far beyond the noise, even with no pairs."""
         effect = self._estimates.effect(edit) if self._estimates else None
         return not effect or effect.mean > 2 * SURE * effect.sd
 
@@ -197,7 +140,7 @@ class EvidenceRule:
         rng = random.Random(f"{self._seed}/{new}")
         options = []
         for edit, gain, deviation in self._switches(estimates, edits):
-            hope = gain + max(0.0, DARING * deviation * rng.gauss(0, 1))
+            hope = gain + max(0.0, OPTIMISM * deviation * rng.gauss(0, 1))
             is_clear = gain > (0.5 if estimates.paired.effect(edit) else CLEAR) * deviation
             if edit != new and (is_clear or (hope > worth and not estimates.paired.effect(edit))):
                 options.append((hope, gain, edit))
@@ -218,12 +161,12 @@ class EvidenceRule:
         joining = [edit for edit in switchable if edit not in edits and live[edit].surplus > 0]
         # Each doubtful edit is a line for the user to read and maintain. Together they may cost a little of the gain.
         gained = sum(
-            min(effect.mean, GREAT * 2 * estimates.noise) for edit in edits if (effect := estimates.effect(edit))
+            min(effect.mean, LARGEST_GAIN * estimates.noise) for edit in edits if (effect := estimates.effect(edit))
         )
         spare, leaving = DOUBT_COST * gained / max(1, len(self._history.gains)), []
         for edit in sorted((edit for edit in switchable if edit in edits), key=lambda edit: live[edit].mean):
             mean, sd, bar = live[edit]
-            if edit in estimates.removes_code:
+            if self._removes_code(edit):
                 leaving += [edit] * (mean < -sd)
             elif mean < bar or (mean < min(DOUBTFUL * sd, spare)):
                 leaving.append(edit)
@@ -235,7 +178,7 @@ class EvidenceRule:
     def _weigh(self, trial: Trial, watched: bool) -> None:
         """Add the latest trial. If it shows that the level has moved, the trials since then are weighed again."""
         assert self._estimates
-        estimates, trial = self._estimates, self._weighed(trial)
+        estimates, trial = self._estimates, self._on_scale(trial)
         if trial.retest:
             self._level.saw_retest()
         elif watched and trial.new is not None:
@@ -251,8 +194,8 @@ class EvidenceRule:
         """Weigh every trial before the latest afresh, looking for noise of about this size."""
         skipped = {latest.evaluation, *self._history.ties}
         earlier = [each for each in self._history.trials.values() if each.evaluation not in skipped]
-        baseline, *later = (self._weighed(each) for each in earlier if each.score is not None)
-        estimates = EffectEstimates(baseline, unit)
+        baseline, *later = (self._on_scale(each) for each in earlier if each.score is not None)
+        estimates = EffectEstimates(baseline, unit, self._removes_code)
         for trial in later:
             self._add(estimates, trial)
         return estimates
@@ -262,7 +205,7 @@ class EvidenceRule:
             estimates.allow_level_move(2 * self._moves[trial.evaluation])
         estimates.add(trial, self._history.switched(trial))
 
-    def _weighed(self, trial: Trial) -> Trial:
+    def _on_scale(self, trial: Trial) -> Trial:
         if not self._by_ratio or not trial.score:
             return trial
         return trial._replace(score=math.copysign(1, trial.score) * math.log(abs(trial.score)))

@@ -48,7 +48,6 @@ class Trial(NamedTuple):
     score: float | None  # None: it failed
     new: int | None = None  # the edit under judgement, if any
     parent: int | None = None  # the evaluation whose tree it was built from
-    removes_code: bool = False  # the new edit does
     retest: tuple[int, int] | None = None  # the pair that it is a run of, and the edit under test
     control: bool = False  # it is the best code again, to see whether the level has moved
     last: bool = False  # it is the last combination, which leaves out the edits that are not believed to help

@@ -1,7 +1,7 @@
 """The keep rule, kept up with a run's evaluations, and the trees that its answers mean."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from autoresearch.journal.records import FINAL_PURPOSES, Reseed
@@ -31,7 +31,9 @@ class Selection:
     def __init__(self, state: RunState, trees: Trees) -> None:
         self._state, self.trees, self._task = state, trees, state.config.task
         weighs = state.config.search.keep == "evidence"
-        self._evidence = EvidenceRule(state.start.seed, self._task.by_ratio) if weighs else None
+        self._evidence = (
+            EvidenceRule(state.start.seed, self._task.by_ratio, cache(self._removes_code)) if weighs else None
+        )
         self._rule: KeepRule = self._evidence or GreedyRule()
         self._observed, self._last_control = 0, -1
         self._helped: dict[int, bool] = {}
@@ -112,6 +114,11 @@ class Selection:
         code = "\n".join([self._task.run, *(text for path, text in self.trees.texts(tree) if is_source(path))])
         return "AUTORESEARCH_SEED" in code or (mentions_randomness(code) and not self.seeds(tree, "all"))
 
+    def _removes_code(self, edit: int) -> bool:
+        iteration = self._state.iterations[edit]
+        added, removed = self._changed_lines(iteration.parent.start.tree, iteration.tree)
+        return len(removed) > len(added)
+
     def _find_changed_lines(self, old: str, new: str) -> tuple[list[str], list[str]]:
         """The lines that are added, and those that are removed, less blank ones."""
         lines = [line for line in self.trees.diff(old, new).split("\n") if not line.startswith(("+++ ", "--- "))]
@@ -147,10 +154,6 @@ class Selection:
             since, self._last_control = self._last_control, start.evaluation
             new_inputs = any(since < seen <= start.evaluation for seen in state.changed_inputs.values())
             return trial._replace(control=True, new_inputs=new_inputs)
-        if self._evidence and start.iteration is not None and start.parent is not None and score is not None:
-            before, after = state.evaluations[start.parent].start.tree, state.iterations[start.iteration].tree
-            added, removed = self._changed_lines(before, after)
-            return trial._replace(removes_code=len(removed) > len(added))
         return trial
 
 
