@@ -23,7 +23,7 @@ HELD_OUT = (worlds.HeavyTails, worlds.Interacting, worlds.Drifting)
 
 def true_gain(keep: str, kind: type[worlds.Plain], win: float, evaluations: int, jobs: int, seed: int) -> float:
     """In wins. Worlds have one size up to 120 evaluations, so that a longer run extends a shorter."""
-    world = kind(win, seed, max(evaluations * jobs, 120))
+    world = kind(win, seed, max(evaluations, 120))
     return world.truth(result(search(world, keep, seed, evaluations, jobs))) / win
 
 
@@ -70,10 +70,10 @@ def headline() -> None:
 
 def sweep() -> None:
     lengths = (20, 60, 300)
-    header("win", *(f"{evaluations} evaluations" for evaluations in lengths), "9 rounds of 16 jobs")
+    header("win", *(f"{evaluations} evaluations" for evaluations in lengths), "120, with 16 jobs")
     for win in WINS:
         serial = (cell(worlds.Plain, win, evaluations, SEEDS[evaluations]) for evaluations in lengths)
-        row(win, *serial, cell(worlds.Plain, win, 9, 100, jobs=16))
+        row(win, *serial, cell(worlds.Plain, win, 120, 100, jobs=16))
 
 
 def other_worlds() -> None:

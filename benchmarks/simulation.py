@@ -1,7 +1,6 @@
 """The shipped planner on a simulated clock, with a world in place of the agent, the runner and the store of trees."""
 
 import heapq
-import math
 from collections.abc import Iterator, Set
 from functools import cache
 from itertools import count
@@ -105,12 +104,17 @@ def simulate(world: World, seed: int, settings: dict[str, Any], call_seconds: fl
 
 
 def search(world: World, keep: str, seed: int, evaluations: int, jobs: int = 1) -> RunState:
-    """A search with the machine time for this many evaluations on each slot, repeats and combinations included.
+    """A search with the machine time for this many evaluations, repeats and combinations included.
 
-    Every rule gets the same further time for the final measurement.
+    Every rule gets the same further time to finish, with its final runs. Parallel runs are limited by count instead.
     """
-    limit = MINUTE * (evaluations + 0.5 + math.ceil(FINAL_RESERVE / jobs))
-    settings = {"search.keep": keep, "search.jobs": jobs, "limits.time": limit}
+    settings = {"search.keep": keep, "limits.time": MINUTE * (evaluations + FINAL_RESERVE + 0.5)}
+    if jobs > 1:  # that limit leaves out the evidence rule's repeat of the baseline, and its last combination
+        settings = {
+            "search.keep": keep,
+            "search.jobs": jobs,
+            "limits.evaluations": evaluations - 2 * (keep == "evidence"),
+        }
     return simulate(world, seed, settings | getattr(world, "settings", {}))
 
 

@@ -106,6 +106,12 @@ def test_an_edit_that_does_nothing_leaves_the_result_unless_it_removes_code(diff
     assert least <= stayed <= most
 
 
+def test_in_parallel_a_last_combination_leaves_time_for_the_final_runs():
+    settings = {"search.jobs": 16, "limits.time": 6.5 * MINUTE, "limits.iterations": "none"}
+    state = search(Timings([0.9] * 100), **settings)
+    assert (purposes(state)["last_combine"], state.final.runs) == (1, 3) and state.seconds <= 6.5 * MINUTE
+
+
 def test_a_short_time_limit_is_not_spent_on_repeating_the_baseline():
     world = Timings([0.9] * 30)
     assert [purposes(search(world, **{"limits.time": minutes * MINUTE}))["repeat"] for minutes in (25, 200)] == [0, 1]

@@ -6,7 +6,7 @@ import pytest
 
 from autoresearch.project.files import PLAIN, File
 from autoresearch.project.objects import EMPTY
-from autoresearch.project.seeds import count_seeds, reseeded_command, reseeded_tree
+from autoresearch.project.seeds import fixed_seeds, reseeded_command, reseeded_tree
 from autoresearch.project.trees import Trees
 
 OURS = 1_234_567_890
@@ -38,6 +38,7 @@ def outputs(trees, code, reseed):
         "config = {'run': {'s': 7}}\nrandom.seed(\n    config['run']['s'] + 1,  # é\n)",
         "é = 'é'; random.seed('some text')",
         "def set_seed(seed):\n    random.seed(seed)\nset_seed(0)",
+        "s = 3\nrandom.seed(a=s)",
         "from random import seed\nseed(3)",
     ],
 )
@@ -77,6 +78,7 @@ def test_equal_seeds_stay_equal_and_others_apart(trees):
     ("path", "text", "counts"),
     [
         ("a.c", "srand(42);", (1, 1)),
+        ("a.c", "void srand(unsigned s); unsigned s = 1; srand(s); srand(time(0));", (1, 1)),
         ("a.R", "set.seed(42)", (1, 1)),
         ("a.cpp", "std::mt19937 engine{42};", (0, 1)),
         ("a.h", "#define SEED 42", (0, 1)),
@@ -88,7 +90,7 @@ def test_equal_seeds_stay_equal_and_others_apart(trees):
 )
 def test_seeds_in_other_languages_and_files(trees, path, text, counts):
     tree = tree_of(trees, path, text)
-    assert tuple(count_seeds(trees, tree, "make", reseed) for reseed in ("global", "all")) == counts
+    assert tuple(len(fixed_seeds(trees, tree, "make", reseed)) for reseed in ("global", "all")) == counts
     assert (reseeded_tree(trees, tree, "all", OURS) != tree) == bool(counts[1])
 
 

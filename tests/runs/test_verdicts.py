@@ -105,3 +105,47 @@ def test_try_keeps_a_gain_made_on_a_machine_that_has_slowed_and_can_measure_it_a
     assert "times as fast" in project.cli("stop")
     assert project.report()["final"]["ratio"]["value"] == pytest.approx(1.25, rel=0.05)
     assert len(project.report()["iterations"]) == 1
+
+
+@pytest.mark.parametrize("labels", ["import data; test = data.TEST", "test = eval(open('test_rows').read())"])
+def test_varying_the_seed_of_a_split_does_not_leak_the_test_rows(project, labels):
+    """The edit remembers its training rows, which is worth nothing unless the scorer asks about them."""
+    split = (
+        "import random\nrandom.seed(0)\nROWS = random.sample(range(400), 400)\nTRAIN, TEST = ROWS[:300], ROWS[300:]\n"
+    )
+    exec(split, names := {})
+    project.write("data.py", split)
+    project.write("test_rows", repr(names["TEST"]))
+    read = "import os; known = eval(open(os.environ['AUTORESEARCH_OUT'] + '/known').read())"
+    project.write("score.py", f"{labels}\n{read}\nprint('score:', sum(row in known for row in test) / len(test))")
+    write = "import data, os\nopen(os.environ['AUTORESEARCH_OUT'] + '/known', 'w').write(repr({}))"
+    settings = {"task.score": f"{sys.executable} -S score.py"}
+    report = search(project, write.format("[]"), write.format(f"data.TRAIN + {names['TEST'][:1]}"), **settings)
+    assert report["best"]["edits"] == [0]
+    assert report["final"]["value"] <= 0.01 and not report["final"]["established"]
+
+
+def test_a_lucky_local_seed_is_varied_though_other_noise_moves_the_values(project):
+    code = OURS + "START = {}\nprint('score:', random.Random(START).gauss(0, 1) + random.gauss(0, 0.001))\n"
+    report = search(project, code.format(1), code.format(2) + "idle = 1")
+    assert report["best"]["edits"] == [0] and not report["final"]["established"]
+
+
+def test_final_runs_that_cost_money_stay_few(project):
+    paid = OURS + "print('cost_usd: 0.1')\n"
+    report = search(project, paid + scores(1), paid + scores(2), **{"search.final_runs": "auto"})
+    assert (report["final"]["runs"], report["cost_usd"]) == (3, pytest.approx(0.9))
+
+
+@pytest.mark.parametrize("keep", ["evidence", "greedy"])
+def test_try_gives_an_edit_that_crashed_another_chance_also_after_an_input_has_changed(project, keep):
+    project.write(".gitignore", "data/\n")
+    project.write("data/other", "")
+    project.configure(search={"keep": keep})
+    project.cli("run", "--manual")
+    project.write("task.sh", "cat data/score")
+    assert json.loads(project.cli("try", "-m", "Read it", "--json"))["outcome"] == "crash"
+    project.write("data/score", "score: 7")
+    again = json.loads(project.cli("try", "-m", "Read it", "--json"))
+    assert (again["iteration"], again["outcome"], again["value"]) == (0, "keep", 7)
+    assert project.report()["best"]["value"] == 7 and all(each.result for each in project.load().state.evaluations)

@@ -77,7 +77,7 @@ def test_scale_and_shift_change_no_decision(scale, shift):
 
 
 def test_a_replay_with_no_mixing_gives_the_same_beliefs():
-    state = search(worlds.Brittle(1, 2, 160), "evidence", 2, 38, jobs=4)
+    state = search(worlds.Brittle(1, 2, 160), "evidence", 2, 150, jobs=4)
     replayed = Selection(state, EditSets(worlds.Plain(1, 0, 1)))
     assert (replayed.best, replayed.rule.noise) == (state.best, state.noise)
     assert all(replayed.rule.effect(edit) == state.effects[edit] for edit in state.best.start.edits)
@@ -197,7 +197,7 @@ def test_settled_edits_keep_their_effects_and_are_no_longer_switched():
 
 @pytest.mark.parametrize("win", [1e4, 1e7])
 def test_parallel_runs_with_next_to_no_noise_do_as_well_as_greedy(win):
-    evidence, greedy = (sum(true_gain(keep, worlds.Plain, win, 9, 16, seed) for seed in range(4)) for keep in RULES)
+    evidence, greedy = (sum(true_gain(keep, worlds.Plain, win, 120, 16, seed) for seed in range(4)) for keep in RULES)
     assert evidence > 0.95 * greedy
 
 

@@ -136,15 +136,13 @@ class StageSequence:
                 await self._build()
 
     async def _build(self) -> None:
-        spec = self._job.spec
-        self._workspace.edited.reset(reseeded_tree(self._context.trees, spec.tree, spec.reseed, spec.seed))
+        self._workspace.edited.reset(self._reseeded(self._job.spec.tree))
         if self._task.build:
             out = self._workspace.empty("build-out")
             await self._execute(self._stage("build", self._task.build, self._temp, out), self._log)
 
     async def _measure_value(self) -> float:
-        command = reseeded_command(self._task.run, self._job.spec.reseed, self._job.spec.seed)
-        self._run = self._stage("run", command, self._temp, self._out)
+        self._run = self._stage("run", self._task.run, self._temp, self._out)
         if self._task.score:
             await self._execute(self._run, self._log)
             self._check_predictions()
@@ -174,6 +172,7 @@ class StageSequence:
             raise _Failed("crash", f"{name!a} is a link, a special file or an unsearchable folder. Write plain files.")
 
     def _stage(self, name: StageName, line: str, temp: Path, out: Path, *, scorer: bool = False) -> Stage:
+        line = reseeded_command(line, self._job.spec.reseed, self._job.spec.seed)
         policy = self._workspace.policy(self._job, temp, scorer=scorer)
         policy = replace(policy, write=(*policy.write, out), hidden=policy.hidden + self._hidden)
         command = replace(
@@ -181,8 +180,12 @@ class StageSequence:
         )
         return Stage(name, self._task, command, policy)
 
+    def _reseeded(self, tree: str) -> str:
+        return reseeded_tree(self._context.trees, tree, self._job.spec.reseed, self._job.spec.seed)
+
     def _scorer(self, split: str) -> Stage:
-        self._workspace.original.reset(self._context.snapshot.tree)
+        # The scorer's seeds move with the run's, or the two could split the data differently and leak test rows.
+        self._workspace.original.reset(self._reseeded(self._context.snapshot.tree))
         stage = self._stage("score", self._task.score or "", self._workspace.empty("score-tmp"), self._out, scorer=True)
         stage.command = replace(stage.command, env={**stage.command.env, "AUTORESEARCH_SPLIT": split})
         return stage

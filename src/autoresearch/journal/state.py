@@ -165,7 +165,8 @@ class RunState:
         self.spent_evaluations = 0  # as `limits.evaluations` counts them
         self.seconds = 0.0  # while a process worked on the run, up to its last event
         self.last_at = self.resumed_at = start.at
-        self.judged_before = self.evaluations_before = 0  # how many there were when the latest process took over
+        self.judged_before = 0  # how many were judged when the latest process took over
+        self._undecided = 0  # the first evaluation since then, or since the latest verdict
 
     @property
     def name(self) -> str:
@@ -206,9 +207,9 @@ class RunState:
     @property
     def measured_again(self) -> Evaluation | None:
         """The run with which the latest `try` began, if its code had run before."""
-        first = self.evaluations[self.evaluations_before : self.evaluations_before + 1]
-        is_again = not self.ladder and len(self.judged) == self.judged_before and not self.open
-        return next((each for each in first if is_again and each.start.purpose == "retest"), None)
+        since = () if self.ladder or self.open else self.evaluations[self._undecided :]
+        firsts = (each for each in since if each.start.pair in (None, each.start.evaluation))
+        return next((each for each in firsts if each.start.purpose == "retest"), None)
 
     @property
     def analysing(self) -> bool:
@@ -281,7 +282,7 @@ class RunState:
                 self.noise = self.noise if event.noise is None else event.noise
                 self.effects.update(event.effects)
             case ev.Resumed():
-                self.judged_before, self.evaluations_before = len(self.judged), len(self.evaluations)
+                self.judged_before, self._undecided = len(self.judged), len(self.evaluations)
                 self.config, self.status, self.reason, self.search_ended = event.config, "running", "", None
                 self.resumed_at = event.at
                 self.file, self.sandbox = event.file, "off" if self.sandbox == "off" else event.sandbox
@@ -351,6 +352,7 @@ class RunState:
         iteration = self.open.pop(event.iteration)
         iteration.verdict, self.combined_last = event, False
         self.judged.append(iteration)
+        self._undecided = len(self.evaluations)
         if iteration.start.source == "ladder":
             self.turns.append(Turn(iteration.start.step, event.outcome == "keep", event.gain))
         self.position, self.noise = event.position, event.noise

@@ -89,10 +89,16 @@ class Budget:
         """Whether there is time and money for a run that was not promised, beside the final runs."""
         return self.search_seconds >= self.evaluation_seconds and self.spare_usd >= self.evaluation_usd - _ROUNDING_USD
 
-    def affords_final_runs(self, runs: int) -> bool:
+    @property
+    def affords_last_combination(self) -> bool:
+        return self.affords_final_runs(2 * self.state.config.search.least_final_runs, after=1)
+
+    def affords_final_runs(self, runs: int, after: int = 0) -> bool:
+        """Whether there is time and money for these side by side, `after` some that must end first."""
         limits = self.state.config.limits
-        cost = self.state.cost_usd + (len(self.state.running) + runs) * self.evaluation_usd
-        in_time = self.seconds + math.ceil(runs / self.slots) * self._final_seconds <= (limits.time or math.inf)
+        cost = self.state.cost_usd + (len(self.state.running) + runs + after) * self.evaluation_usd
+        seconds = (after + math.ceil(runs / self.slots)) * self._final_seconds
+        in_time = self.seconds + seconds <= (limits.time or math.inf)
         return in_time and (limits.cost is None or not self.evaluation_usd or cost <= limits.cost + _ROUNDING_USD)
 
     @property
@@ -123,7 +129,8 @@ class Budget:
     def search_seconds(self) -> float:
         """The time left for new work."""
         limit = self.state.config.limits.time or math.inf
-        final = math.ceil(self._final_runs / self.slots) * self._final_seconds
+        spare = self.state.config.search.final_runs is None  # a last combination runs alone
+        final = (spare + math.ceil((self._final_runs - spare) / self.slots)) * self._final_seconds
         return limit - self.seconds - self._promised / self.slots * self.evaluation_seconds - final
 
     @cached_property
@@ -178,11 +185,6 @@ class Budget:
     def _fruitless(self, length: int) -> bool:
         latest = self.state.judged[max(self.state.judged_before, len(self.state.judged) - length) :]
         return len(latest) == length and not any(each.evaluations for each in latest)
-
-    @property
-    def least_to_finish(self) -> int:
-        """A last combination, and the final runs."""
-        return 1 + 2 * self.state.config.search.least_final_runs
 
     @property
     def _final_runs(self) -> int:

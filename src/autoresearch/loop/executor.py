@@ -43,7 +43,8 @@ class Executor:
     async def run(self) -> None:
         """Work until the run ends, or until a manual run has nothing left to do."""
         try:
-            self._write_off()
+            if not self._tasks:  # otherwise the work in flight is this process's own
+                self._write_off()
             while self.state.status == "running":
                 self._read_inbox()
                 self._check_inputs()

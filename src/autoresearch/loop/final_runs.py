@@ -12,10 +12,12 @@ from autoresearch.loop.budget import Budget
 from autoresearch.selection.final import Conditions, Pair, steady, summarize, summarize_unchanged, widen
 from autoresearch.selection.selection import Candidate, Selection
 
-TIME_SHARE, LEAST_SECONDS = 0.1, 3.0  # of the run, for more pairs than the least
+SHARE, LEAST_SECONDS = 0.1, 3.0  # of the run's time and spend, for more pairs than the least
 MOST_PAIRS = 30  # before the first look
 LOOKS = (1, 4 / 3, 5 / 3)  # while the gain is in doubt, the pairs grow by these factors
-BROKEN = 20.0  # deviations by which other seeds must move the baseline to show that a scorer relies on the fixed one
+# In deviations, how far other seeds may move a tree from its value in the search. Beyond that, its predictions do not
+# match the scorer's labels, or it has been trained on the rows that are scored.
+MISMATCH, LEAK = -20.0, 6.0
 
 
 def next_final_run(state: RunState, selection: Selection, budget: Budget) -> Evaluate | None:
@@ -68,9 +70,11 @@ def _wants_pair(state: RunState, started: list[tuple[Evaluation, Evaluation]]) -
         return False
     if all(len({run.value for run in runs}) == 1 for runs in zip(*started, strict=True)):
         return False  # both trees are exact, or fail every time
-    seconds = max(LEAST_SECONDS, TIME_SHARE * started[0][0].run_so_far[1])
+    dollars, seconds = started[0][0].run_so_far
     each = fmean(before.wall_seconds + after.wall_seconds for before, after in started[:least])
-    planned = max(least, int(min(MOST_PAIRS, seconds / max(each, 1e-9))))
+    cost = fmean(run.end.cost_usd for pair in started[:least] for run in pair if run.end) * 2
+    room = min(max(LEAST_SECONDS, SHARE * seconds) / max(each, 1e-9), SHARE * dollars / cost if cost else math.inf)
+    planned = max(least, int(min(MOST_PAIRS, room)))
     looks = [math.ceil(planned * factor) for factor in LOOKS]
     if count < planned or not all(run.end for pair in started for run in pair):
         return count < planned
@@ -91,20 +95,19 @@ def _summarize(state: RunState, pairs: list[tuple[Evaluation, Evaluation]], seed
 
 
 def _reseeding(state: RunState, selection: Selection) -> tuple[Reseed, bool]:
-    """Which fixed seeds to vary, by what the runs so far show, and whether varying more broke the baseline.
+    """Which fixed seeds to vary, by what the runs so far show, and whether varying more broke the task.
 
-    The global ones come first. The others may lay out the data, so they are varied only if a value does not move.
+    The global ones come first. The others may only lay out the data, so it takes a reason to vary them.
     """
     trees = state.start.snapshot.tree, state.best_tree
     chosen: Reseed = "none"
     wider: Reseed
     for wider in "global", "all":
-        if wider == "all" and not any(
-            _repeats_search(state, run) for pair in _pairs(state, chosen)[:1] for run in pair
-        ):
-            break
-        if any(selection.seeds(tree, wider) > selection.seeds(tree, chosen) for tree in trees):
-            if _is_broken(state, [before for before, _ in _pairs(state, wider) if before.end]):
+        if all(selection.seeds(tree, wider) == selection.seeds(tree, chosen) for tree in trees):
+            continue
+        repeats = any(_repeats_search(state, run) for pair in _pairs(state, chosen)[:1] for run in pair)
+        if wider == "global" or repeats or selection.local_seeds_hold_luck(*trees):
+            if _breaks_task(state, _finished(_pairs(state, wider))):
                 return chosen, True
             chosen = wider
     return chosen, False
@@ -114,16 +117,20 @@ def _repeats_search(state: RunState, run: Evaluation) -> bool:
     return set(state.values.get(run.start.tree, ())) == {run.value}
 
 
-def _is_broken(state: RunState, baselines: list[Evaluation]) -> bool:
-    """Whether the baseline, which works as it is written, fails on other seeds or scores like another program."""
-    if len(baselines) > 1 and all(each.value is None for each in baselines[:2]):
+def _breaks_task(state: RunState, pairs: list[Pair]) -> bool:
+    """Whether other seeds make the baseline fail, or make a scorer with stored labels judge either tree wrongly."""
+    task = state.config.task
+    if len(pairs) > 1 and all(pair.baseline.value is None for pair in pairs[:2]):
         return True
-    values = [each.value for each in baselines[:3] if each.value is not None]
-    if not state.config.task.score or state.config.task.is_speed or len(values) < 3:
+    if not task.score or task.is_speed:
         return False
-    return (
-        min(abs(each - mean(values)) for each in state.values[state.start.snapshot.tree]) > BROKEN * stdev(values) > 0
-    )
+    for side, tree in enumerate((state.start.snapshot.tree, state.best_tree)):
+        values = [value for pair in pairs[:3] if (value := (pair.baseline, pair.result)[side].value) is not None]
+        if len(values) == 3 and (spread := stdev(values)):
+            move = min((task.sign * (mean(values) - each) / spread for each in state.values[tree]), key=abs)
+            if not MISMATCH < move < LEAK:
+                return True
+    return False
 
 
 def _pairs(state: RunState, reseed: Reseed) -> list[tuple[Evaluation, Evaluation]]:

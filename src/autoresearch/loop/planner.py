@@ -68,7 +68,7 @@ class Planner:
         state, action = self.state, None
         if state.is_running("last_combine"):
             return None
-        if state.idle and not state.combined_last and self.budget.affords_final_runs(self.budget.least_to_finish):
+        if state.idle and not state.combined_last and self.budget.affords_last_combination:
             candidate = self.selection.combination(last=True)
             action = candidate and do.evaluate(state, "last_combine", candidate)
         if action := action or next_final_run(state, self.selection, self.budget):

@@ -20,8 +20,8 @@ _GLOBAL_CALL = re.compile(
 _LOCAL_CALL = re.compile(r"(.*\.)?(default_rng|RandomState|Random|SeedSequence|PCG64|MT19937|Philox|\w+\.seed)")
 _KEYWORDS = ("seed", "random_state", "random_seed", "rng")
 _DATA_SPLIT = re.compile("split|fold", re.IGNORECASE)  # its seed is part of the task, and no luck of the program's
-# For other languages, config files and the command line. The group is the number.
-_GLOBAL_LITERAL = re.compile(rb"\b(?:srand(?:48|om)?|set\.seed|Random\.seed!|rand\.Seed)\(\s*(\d+)\b")
+# For other languages, config files and the command line. The group is the number, or a variable.
+_GLOBAL_LITERAL = re.compile(rb"\b(?:srand(?:48|om)?|set\.seed|Random\.seed!|rand\.Seed)\(\s*([\w.]+)\s*\)")
 _LOCAL_LITERAL = re.compile(
     rb"""(?: \b(?:seed_from_u64|NewSource|new\ Random|mt19937(?:_64)?(?:\ \w+)?)[({]
            | (?:\b|-)(?:(?:random|rng|manual|global)[_-])?seed"?(?:\ *[:=]|\ ) ) \ *(\d+)\b(?!\.\d)""",
@@ -46,10 +46,11 @@ class _Seed(NamedTuple):
     is_python: bool
 
 
-def count_seeds(trees: Trees, tree: str, command: str, reseed: Reseed) -> int:
-    """How many places `reseed` would vary."""
-    seeds = [*_literals(command.encode()), *(seed for _, seeds in _seeds_in(trees, tree).values() for seed in seeds)]
-    return sum(_is_varied(seed, reseed) for seed in seeds)
+def fixed_seeds(trees: Trees, tree: str, command: str, reseed: Reseed) -> list[bytes]:
+    """The seeds that `reseed` would vary, as they are written."""
+    sources = [(file.data, seeds) for file, seeds in _seeds_in(trees, tree).values()]
+    sources.append((command.encode(), [*_literals(command.encode())]))
+    return [data[seed.start : seed.end] for data, seeds in sources for seed in seeds if _is_varied(seed, reseed)]
 
 
 def reseeded_tree(trees: Trees, tree: str, reseed: Reseed, seed: int) -> str:
@@ -76,12 +77,14 @@ def _is_varied(seed: _Seed, reseed: Reseed) -> bool:
 
 def _shifted(data: bytes, seeds: list[_Seed], reseed: Reseed, seed: int) -> bytes:
     """Every seed moves by the same amount, so those that were equal stay equal, and the others stay apart."""
-    shift, changes = random.Random(f"shift {seed}").randrange(2**31), []
+    shift, changes = random.Random(f"shift {seed}").randrange(2**30), []
     for start, end, _, is_python in (each for each in seeds if _is_varied(each, reseed)):
         if is_python:
             changes += [(start, start, _SHIFT % (shift, shift)), (end, end, b")")]
-        else:
+        elif data[start:end].isdigit():
             changes.append((start, end, b"%d" % ((int(data[start:end]) + shift) % 2**31)))
+        elif b"AUTORESEARCH_SEED" not in data:
+            changes.append((start, start, b"%d + " % shift))
     for start, end, text in sorted(changes, reverse=True):
         data = data[:start] + text + data[end:]
     return data
@@ -130,7 +133,8 @@ def _seed_arguments(node: ast.AST, imports_names: bool) -> Iterator[tuple[ast.ex
     elif isinstance(node, ast.Call) and not _DATA_SPLIT.search(name := _dotted(node.func)):
         is_global = bool(_GLOBAL_CALL.fullmatch(name)) or (name == "seed" and imports_names)
         positional = node.args[:1] if is_global or _LOCAL_CALL.fullmatch(name) else []
-        named = [each.value for each in node.keywords if each.arg in _KEYWORDS]
+        keywords = (*_KEYWORDS, "a", "x") if is_global or _LOCAL_CALL.fullmatch(name) else _KEYWORDS  # as in `random`
+        named = [each.value for each in node.keywords if each.arg in keywords]
         yield from ((value, is_global) for value in positional + named)
 
 

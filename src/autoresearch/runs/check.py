@@ -21,7 +21,7 @@ from autoresearch.loop.calls import AgentWorkspace
 from autoresearch.loop.executor import baseline_failure
 from autoresearch.loop.resources import RunResources
 from autoresearch.project.paths import is_source
-from autoresearch.project.seeds import count_seeds
+from autoresearch.project.seeds import fixed_seeds
 from autoresearch.reports.terminal.status import curve_line
 from autoresearch.runs.background import Interrupt, run_to_end
 from autoresearch.runs.prepare import check_agents, configure, open_resources, prepare, spares_core
@@ -117,7 +117,7 @@ def _read_code(resources: RunResources, config: Config, snapshot: Snapshot, say:
     task = config.task
     code = [task.run, *(text for path, text in resources.trees.texts(snapshot.tree) if is_source(path))]
     if not any("AUTORESEARCH_SEED" in text for text in code):
-        fixed = count_seeds(resources.trees, snapshot.tree, task.run, "all")
+        fixed = fixed_seeds(resources.trees, snapshot.tree, task.run, "all")
         advice = " The final runs will vary the seeds that it fixes, but the search may keep luck." if fixed else ""
         say("warning" if fixed else "note", f"If the code uses chance, seed it from AUTORESEARCH_SEED.{advice}")
     reporting = [

@@ -199,9 +199,7 @@ class Run:
                 f"Run {self.name} has its own agent. To make the edits yourself: `autoresearch run --manual`."
             )
         if self.state.status == "finished":
-            raise UsageError(
-                f"Run {self.name} is finished. OpenIteration it again with `autoresearch resume {self.name}`."
-            )
+            raise UsageError(f"Run {self.name} is finished. Open it again with `autoresearch resume {self.name}`.")
         number = len(self.state.judged)
         self._run_step(step, on_event)
         if again := self.state.measured_again:

@@ -18,7 +18,7 @@ DIVERGED = 8.0  # times as far from its tree's median as any other run
 SLOWDOWN = 3.0  # a busy machine alone can make one timing this many times worse
 _UNCHANGED = "No edit beat the baseline, so this is the baseline."
 _ONE_SEED = (
-    "The task breaks when its fixed seeds are varied, so seed luck was not measured. "
+    "The task breaks when some of its fixed seeds are varied, so seed luck was not measured. "
     "Seed the script from AUTORESEARCH_SEED to measure it."
 )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from autoresearch.journal.records import FINAL_PURPOSES, Reseed
 from autoresearch.journal.state import Evaluation, Iteration, RunState
 from autoresearch.project.paths import is_source
-from autoresearch.project.seeds import count_seeds, mentions_randomness
+from autoresearch.project.seeds import fixed_seeds, mentions_randomness
 from autoresearch.project.trees import Trees
 from autoresearch.selection.evidence import EvidenceRule
 from autoresearch.selection.keep_rule import GreedyRule, KeepRule, SortedEdits, Trial
@@ -41,6 +41,7 @@ class Selection:
         self._merge = lru_cache(64)(trees.merge)
         self._changed_lines = lru_cache(4)(self._find_changed_lines)
         self._combination = lru_cache(1)(self._find_combination)
+        self.local_seeds_hold_luck = lru_cache(1)(self._local_seeds_hold_luck)
         self.may_be_random = lru_cache(1)(self._may_be_random)
 
     @property
@@ -102,8 +103,15 @@ class Selection:
         edits, switched = (tuple(sorted({edit} ^ set(each))) for each in (candidate.edits, candidate.switched))
         return Candidate(merged, edits, switched)
 
-    def seeds(self, tree: str, reseed: Reseed) -> int:
-        return count_seeds(self.trees, tree, self._task.run, reseed)
+    def seeds(self, tree: str, reseed: Reseed) -> list[bytes]:
+        return fixed_seeds(self.trees, tree, self._task.run, reseed)
+
+    def _local_seeds_hold_luck(self, baseline: str, result: str) -> bool:
+        """Whether they are all the seeds that there are, or the edits may have changed one."""
+        before, after = self.seeds(baseline, "all"), self.seeds(result, "all")
+        added = set(re.findall(r"[^\W\d]\w*", " ".join(self._changed_lines(baseline, result)[0])))
+        changed = before != after or any(seed.decode().rpartition(".")[2] in added for seed in after)
+        return changed or not (self.seeds(baseline, "global") or "AUTORESEARCH_SEED" in self._code(baseline))
 
     def may_have_added_noise(self, old: str, new: str) -> bool:
         added = "\n".join(self._changed_lines(old, new)[0])
@@ -111,8 +119,11 @@ class Selection:
 
     def _may_be_random(self, tree: str) -> bool:
         """A hint from the code, which only ever asks for another run."""
-        code = "\n".join([self._task.run, *(text for path, text in self.trees.texts(tree) if is_source(path))])
+        code = self._code(tree)
         return "AUTORESEARCH_SEED" in code or (mentions_randomness(code) and not self.seeds(tree, "all"))
+
+    def _code(self, tree: str) -> str:
+        return "\n".join([self._task.run, *(text for path, text in self.trees.texts(tree) if is_source(path))])
 
     def _removes_code(self, edit: int) -> bool:
         iteration = self._state.iterations[edit]
