@@ -97,7 +97,7 @@ def test_an_unchanged_result_shows_no_gain():
     assert (found.baseline, found.gain, found.established) == (found.value, None, False)
 
 
-@pytest.mark.parametrize(("bad", "flaw"), [(None, "1 of 30 final runs failed"), (-20, "1 of 30 final runs diverged")])
+@pytest.mark.parametrize(("bad", "flaw"), [(None, "1 of 30 final runs failed"), (20, "1 of 30 final runs diverged")])
 def test_one_bad_run_of_the_result_spoils_the_gain(bad, flaw):
     noise = np.random.default_rng(0).normal(size=(2, 30))
     result = (100 + noise[1]).tolist()

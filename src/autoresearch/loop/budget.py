@@ -57,10 +57,10 @@ class Budget:
     def forbids_call(self, proposer: Proposer, evaluations: int = 0) -> str | None:
         """The limit that forbids one more call, and that many more evaluations than are promised."""
         limits = self.state.config.limits
-        if (
-            limits.time
-            and self.search_seconds - evaluations * self.evaluation_seconds / self.slots <= self.call_seconds
-        ):
+        # However many slots share the work, the last evaluation takes its whole time.
+        queued = (self._promised + evaluations) / self.slots
+        needed = self.call_seconds + max(queued, evaluations) * self.evaluation_seconds
+        if limits.time and self._before_final_runs <= needed:
             return f"reached the time limit of {format_duration(limits.time)}"
         if limits.cost is None:
             return None
@@ -128,10 +128,13 @@ class Budget:
     @cached_property
     def search_seconds(self) -> float:
         """The time left for new work."""
-        limit = self.state.config.limits.time or math.inf
+        return self._before_final_runs - self._promised / self.slots * self.evaluation_seconds
+
+    @cached_property
+    def _before_final_runs(self) -> float:
         spare = self.state.config.search.final_runs is None  # a last combination runs alone
-        final = (spare + math.ceil((self._final_runs - spare) / self.slots)) * self._final_seconds
-        return limit - self.seconds - self._promised / self.slots * self.evaluation_seconds - final
+        rounds = spare + math.ceil((self._final_runs - spare) / self.slots)
+        return (self.state.config.limits.time or math.inf) - self.seconds - rounds * self._final_seconds
 
     @cached_property
     def evaluation_seconds(self) -> float:

@@ -17,7 +17,7 @@ class Interrupt:
 
 
 def run_to_end(work: Callable[[Interrupt], Awaitable[T]]) -> T:
-    """The first Ctrl-C winds the work down and the second cancels. Either is raised again once the work has cleaned up."""
+    """A first Ctrl-C winds the work down and a second cancels it. Either is raised again after the clean-up."""
     interrupt, result, runner = Interrupt(), Future[T](), asyncio.Runner(loop_factory=asyncio.new_event_loop)
     loop = runner.get_loop()
 

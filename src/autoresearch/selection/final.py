@@ -189,9 +189,9 @@ def _luckiest(values: list[float], draws: int) -> float:
 
 
 def _diverged(task: Task, by_ratio: bool, baseline: list[float], result: list[float]) -> list[str]:
-    """Runs of the result that are worse than the baseline's, and far outside the spread of all the other runs."""
-    middle = median(result)
-    worse = [ours for ours, theirs in zip(result, baseline, strict=True) if task.sign * (ours - theirs) < 0]
+    """Runs of the result that have lost most of the gain, and lie far outside the spread of all the other runs."""
+    middle, gains = median(result), [task.sign * (ours - theirs) for ours, theirs in zip(result, baseline, strict=True)]
+    worse = [ours for ours, gain in zip(result, gains, strict=True) if gain < max(0.0, median(gains) / 2)]
     others = [value for value in result if value not in worse]
     spread = max([abs(value - middle) for value in others] + [max(baseline) - min(baseline)])
     far = [value for value in worse if task.sign * (middle - value) > DIVERGED * spread]
