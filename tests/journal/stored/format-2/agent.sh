@@ -1,0 +1,3 @@
+sed -i "s/GAIN$AUTORESEARCH_ITERATION = 0/GAIN$AUTORESEARCH_ITERATION = 5/" train.py
+echo "Raise GAIN$AUTORESEARCH_ITERATION"
+echo '{"cost_usd": 0.01}'
