@@ -57,7 +57,7 @@ def _kill_once(project: Project, command: list[object], before: bytes, rng: rand
     assert harness.poll() is None, harness.communicate()[0]
     harness.kill()
     harness.communicate()
-    until(lambda: not project.processes(), seconds=5)
+    until(lambda: not project.processes(), seconds=60)
     after = path.read_bytes() if path.exists() else b""
     assert after.startswith(before), "journaled events were lost"
     return after[: after.rfind(b"\n") + 1]

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from autoresearch.selection.evidence import EvidenceRule
 from benchmarks.simulation import MINUTE, result, simulate
 
 TIMING = {"task.goal": "minimize", "task.metric": "seconds"}
@@ -115,3 +116,10 @@ def test_in_parallel_a_last_combination_leaves_time_for_the_final_runs():
 def test_a_short_time_limit_is_not_spent_on_repeating_the_baseline():
     world = Timings([0.9] * 30)
     assert [purposes(search(world, **{"limits.time": minutes * MINUTE}))["repeat"] for minutes in (25, 200)] == [0, 1]
+
+
+def test_an_edit_that_only_ran_beside_a_harmful_one_reaches_the_result_without_it(monkeypatch):
+    monkeypatch.setattr(EvidenceRule, "mix", lambda rule, edits, new, switch: new == 4 and switch(3))
+    state = search(Timings([0.8, 1.1, 1.1, 1.2, 0.7]), **{"limits.evaluations": 20})
+    assert state.iterations[4].evaluations[0].start.edits == (0, 3, 4)
+    assert state.best.start.edits == (0, 4)

@@ -57,8 +57,8 @@ def test_other_seeds_are_varied_only_when_all_are(trees, draw):
 @pytest.mark.parametrize(
     "code",
     [
-        "random.seed(int(os.environ['AUTORESEARCH_SEED']) + 1); print(random.random())",
-        "random.seed(os.environ['AUTORESEARCH_SEED'] + 'a'); print(random.random())",
+        "s = int(os.environ['AUTORESEARCH_SEED']); random.seed(s + 1); print(random.random())",
+        "s = os.environ['AUTORESEARCH_SEED']; random.seed(s + 'a'); print(random.random())",
         "train_test_split = dict; print(train_test_split(random_state=0))",
         "print(dict(seed=None), f\"{dict(seed=1)}\", 'random.seed(1)')  # random.seed(2)",
         "seed = print; seed(5)",
@@ -97,3 +97,8 @@ def test_seeds_in_other_languages_and_files(trees, path, text, counts):
 def test_a_seed_on_the_command_line():
     words = reseeded_command("./train --seed 3 --steps 3", "all", OURS).split()
     assert words[2] != "3" and words[2].isdigit() and words[3:] == ["--steps", "3"]
+
+
+def test_a_script_that_is_seeded_from_ours_fixes_no_seed(trees):
+    tree = tree_of(trees, "train.py", 'torch.manual_seed(int(os.environ.get("AUTORESEARCH_SEED", 42)))')
+    assert fixed_seeds(trees, tree, "python train.py", "all") == []

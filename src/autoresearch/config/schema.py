@@ -218,6 +218,11 @@ class Search(Section):
     def least_final_runs(self) -> int:
         return 3 if self.final_runs is None else self.final_runs
 
+    @property
+    def reserved_final_runs(self) -> int:
+        """Evaluations that the limits leave room for. By default, that includes a last combination or one more pair."""
+        return 2 * self.least_final_runs + 2 * (self.final_runs is None)
+
 
 class Limits(Section):
     iterations: Annotated[Count | None, _word_as("none", None)] = 20

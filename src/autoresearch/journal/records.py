@@ -13,7 +13,8 @@ Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
 # Who made a proposal: a rung of the ladder, the tuner on a turn of its own, or the user through `try`.
 Source = Literal["ladder", "tuner", "manual"]
 # baseline: the unedited code. repeat: the same again, to learn the noise. edit: an iteration's proposal.
-# retest: one of a pair of runs, with and without an edit. combine: known edits together, with no new one.
+# retest: one of a pair of runs, with and without an edit, or known code that `try` measures again.
+# combine: known edits together, with no new one.
 # last_combine: the best, with just the edits that are believed to help when the search ends.
 # control: the best code again, to test the machine. final, final_baseline: the fresh measurement at the end.
 Purpose = Literal[

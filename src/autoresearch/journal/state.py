@@ -21,7 +21,7 @@ from autoresearch.journal.records import (
 
 
 class Proposer(NamedTuple):
-    """Who makes an edit: a model, the tuner or the user. The loop tells them apart only by these two properties."""
+    """Who makes an edit: a model, the tuner or the user."""
 
     source: Source
     step: int
@@ -145,7 +145,8 @@ class RunState:
         self.calling: dict[int, Call] = {}
         self.running: dict[int, Evaluation] = {}
         self.due: list[tuple[int, Role]] = []  # analyses asked for and not yet made
-        self.tried: dict[tuple[str, float], int | None] = {}  # by tree and budget: the iteration that first ran it
+        self.tried: dict[str, int | None] = {}  # by tree: the iteration that first ran it, alone or in a mix
+        self.ran: set[str] = set()  # the trees that have run just as they are
         self.baseline: Evaluation | None = None
         self.baselines: list[Evaluation] = []  # of the unedited code, since it first worked
         self.best: Evaluation | None = None
@@ -166,7 +167,7 @@ class RunState:
         self.seconds = 0.0  # while a process worked on the run, up to its last event
         self.last_at = self.resumed_at = start.at
         self.judged_before = 0  # how many were judged when the latest process took over
-        self._undecided = 0  # the first evaluation since then, or since the latest verdict
+        self._undecided = 0  # the number of the first evaluation since the latest resume or verdict
 
     @property
     def name(self) -> str:
@@ -229,8 +230,8 @@ class RunState:
         return self.proposer(iteration.start.step, iteration.start.source)
 
     def first_tried(self, tree: str, default: int | None = None) -> int | None:
-        """The iteration that first ran this tree on the whole budget; None if it ran outside any."""
-        return self.tried.get((tree, self.config.task.budget), default)
+        """The iteration that first ran this tree; None if it ran outside any."""
+        return self.tried.get(tree, default)
 
     def apply(self, event: ev.Event) -> None:
         if not isinstance(event, ev.Resumed | ev.Steered):  # these two may follow hours with no process
@@ -309,14 +310,15 @@ class RunState:
     def _start_evaluation(self, event: ev.EvaluationStarted) -> None:
         self.evaluations.append(Evaluation(event))
         self.running[event.evaluation] = self.evaluations[-1]
-        self.tried.setdefault((event.tree, event.budget), event.iteration)
+        self.tried.setdefault(event.tree, event.iteration)
+        self.ran.add(event.tree)
         if event.pair is not None:
             self.pairs.setdefault(event.pair, []).append(self.evaluations[-1])
             self.half_pairs ^= {event.pair}
         if event.iteration is not None:
             iteration = self.iterations[event.iteration]
             iteration.evaluations.append(self.evaluations[-1])
-            self.tried.setdefault((iteration.tree or event.tree, event.budget), event.iteration)
+            self.tried.setdefault(iteration.tree or event.tree, event.iteration)
 
     def _finish_evaluation(self, event: ev.EvaluationFinished) -> None:
         evaluation = self.running.pop(event.evaluation)
@@ -329,7 +331,7 @@ class RunState:
                 self.pairs[pair].remove(evaluation)
                 self.half_pairs ^= {pair}
             if purpose in COMBINATIONS:
-                del self.tried[evaluation.start.tree, evaluation.start.budget]  # so that it is offered again
+                self.ran.discard(evaluation.start.tree)  # so that it is offered again
             return
         self.measured.append(evaluation)
         if evaluation.value is not None and purpose not in FINAL_PURPOSES:

@@ -69,7 +69,7 @@ def evaluate(
     pair: int | None = None,
     reseed: Reseed = "none",
 ) -> Evaluate:
-    """The run's next evaluation, on the task's whole budget. Its seed is fresh, but a final pair shares one."""
+    """The run's next evaluation. Its seed is fresh, but a final pair shares one."""
     number = pair if pair is not None and purpose in FINAL_PURPOSES else len(state.evaluations)
     seed, budget = random.Random(f"{state.start.seed} {number}").randrange(2**31), state.config.task.budget
     spec = EvaluationSpec(purpose=purpose, tree=candidate.tree, seed=seed, budget=budget, reseed=reseed)

@@ -122,7 +122,7 @@ class Budget:
         if cap is None:
             return math.inf
         reserved = sum(call.start.reserved_usd for call in self.state.calling.values())
-        evaluations = (self._promised + self._final_runs) * self.evaluation_usd
+        evaluations = (self._promised + self.state.config.search.reserved_final_runs) * self.evaluation_usd
         return max(0.0, cap - self.state.cost_usd - reserved - evaluations)
 
     @cached_property
@@ -132,8 +132,8 @@ class Budget:
 
     @cached_property
     def _before_final_runs(self) -> float:
-        spare = self.state.config.search.final_runs is None  # a last combination runs alone
-        rounds = spare + math.ceil((self._final_runs - spare) / self.slots)
+        alone = 1 if self.state.config.search.final_runs is None else 0  # a last combination
+        rounds = alone + math.ceil((self.state.config.search.reserved_final_runs - alone) / self.slots)
         return (self.state.config.limits.time or math.inf) - self.seconds - rounds * self._final_seconds
 
     @cached_property
@@ -188,11 +188,6 @@ class Budget:
     def _fruitless(self, length: int) -> bool:
         latest = self.state.judged[max(self.state.judged_before, len(self.state.judged) - length) :]
         return len(latest) == length and not any(each.evaluations for each in latest)
-
-    @property
-    def _final_runs(self) -> int:
-        search = self.state.config.search
-        return 2 * search.least_final_runs + 2 * (search.final_runs is None)  # one more pair, or a last combination
 
     def _price(self, proposer: Proposer) -> float | None:
         """The most that such a call has lately cost; None before any has been seen."""

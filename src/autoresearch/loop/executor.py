@@ -160,7 +160,7 @@ class Executor:
             raise baseline_failure(result)
 
     def _check_inputs(self) -> None:
-        """Between evaluations, in a hundredth of the time at most; and once more when the final runs are over."""
+        """Between evaluations, in a hundredth of the search's time at most; after the search, whenever none runs."""
         state, began = self.state, time.monotonic()
         is_due = began >= self._next_input_check or (state.search_ended and state.idle)
         if not state.baseline or len(state.measured) == self._inputs_checked_at or not is_due:

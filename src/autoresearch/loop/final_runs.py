@@ -12,7 +12,7 @@ from autoresearch.loop.budget import Budget
 from autoresearch.selection.final import Conditions, Pair, steady, summarize, summarize_unchanged, widen
 from autoresearch.selection.selection import Candidate, Selection
 
-SHARE, LEAST_SECONDS = 0.1, 3.0  # of the run's time and spend, for more pairs than the least
+SHARE, LEAST_SECONDS = 0.1, 3.0  # extra pairs may take this share of the time and spend, or these seconds
 MOST_PAIRS = 30  # before the first look
 LOOKS = (1, 4 / 3, 5 / 3)  # while the gain is in doubt, the pairs grow by these factors
 # In deviations, how far other seeds may move a tree from its value in the search. Beyond that, its predictions do not
@@ -106,7 +106,7 @@ def _reseeding(state: RunState, selection: Selection) -> tuple[Reseed, bool]:
         if all(selection.seeds(tree, wider) == selection.seeds(tree, chosen) for tree in trees):
             continue
         repeats = any(_repeats_search(state, run) for pair in _pairs(state, chosen)[:1] for run in pair)
-        if wider == "global" or repeats or selection.local_seeds_hold_luck(*trees):
+        if wider == "global" or repeats or selection.should_vary_local_seeds(*trees):
             if _breaks_task(state, _finished(_pairs(state, wider))):
                 return chosen, True
             chosen = wider

@@ -37,7 +37,7 @@ def _proposals_ahead(budget: Budget) -> int:
     slowest = max(each.end.seconds for each in budget.model_calls[-3:] if each.end)
     ahead = math.ceil(2 * budget.slots * min(1.0, slowest / evaluation))
     if budget.slots > 1:
-        return min(ahead, budget.slots)  # here a conflict runs as it is, once redoing has had its share
+        return min(ahead, budget.slots)  # once the budget for redoing is spent, a conflicting edit runs unmerged
     risk = _redo_risk(budget)
     safe = (count for count in range(1, ahead + 1) if count * risk < 0.5 and affords_redo(budget))
     return max(safe, default=0)

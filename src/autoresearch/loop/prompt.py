@@ -1,4 +1,4 @@
-"""What an agent is told. Every part has a bound, so a prompt is as long at iteration 2,000 as at 100."""
+"""What an agent is told. All but the user's notes has a bound, so a prompt is as long at iteration 2,000 as at 100."""
 
 from collections.abc import Mapping
 from functools import partial

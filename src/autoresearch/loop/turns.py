@@ -12,7 +12,7 @@ from autoresearch.tuner.knobs import marked_knobs
 RECENT = 6  # the turns by which each side is judged
 HOPE = 0.2  # the tuner is credited with one imagined turn, at this share of the model's average gain
 WAIT = 4  # iterations to sit out for each miss in a row
-TRIAL = 12  # iterations after which it gets a try on no merit; doubled by each miss in a row
+TRIAL = 12  # iterations after which it gets a turn whatever its results; doubled by each miss in a row
 
 
 def is_tuners_turn(state: RunState, trees: Trees) -> bool:

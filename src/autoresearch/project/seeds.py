@@ -123,7 +123,9 @@ def _expressions(data: bytes) -> Iterator[_Seed]:
         for value, is_global in () if node in quoted else _seed_arguments(node, b"random import" in source):
             if not isinstance(value, ast.Starred) and value.end_lineno and value.end_col_offset:
                 start, end = starts[value.lineno - 1], starts[value.end_lineno - 1]
-                yield _Seed(start + value.col_offset, end + value.end_col_offset, is_global, True)
+                start, end = start + value.col_offset, end + value.end_col_offset
+                if b"AUTORESEARCH_SEED" not in data[start:end]:
+                    yield _Seed(start, end, is_global, True)
 
 
 def _seed_arguments(node: ast.AST, imports_names: bool) -> Iterator[tuple[ast.expr, bool]]:

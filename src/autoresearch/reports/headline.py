@@ -108,7 +108,7 @@ def cost(state: RunState) -> str:
 
 
 def standing(state: RunState) -> str:
-    """Such as "finished: the iteration limit was reached"."""
+    """Such as "finished: reached the limit of 20 iterations"."""
     if isinstance(state, ImportedRun):
         return "read from a table of results"
     if state.awaits_edits:
@@ -135,7 +135,7 @@ def evidence(state: RunState) -> list[str]:
         lines.append(f"The result{interval} is {found.basis}.{turns}")
         finals = (each.start for each in reversed(state.measured) if each.start.purpose == "final")
         if any(start.reseed != "none" for start in islice(finals, 1)):
-            lines.append("In those runs, the seeds that the code fixes were varied, in both trees alike.")
+            lines.append("In those runs, any seeds that the code fixes were varied, in both trees alike.")
         value, interval = estimate(final.value, final.low, final.high)
         if final.test is not None and final.baseline_test is None and state.changed:
             lines.append(f"On the test split it scored {number(final.test)}; the baseline has no test score.")

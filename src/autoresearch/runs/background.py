@@ -1,4 +1,4 @@
-"""Runs our event loop in a thread of its own: a notebook's loop is left alone, and Ctrl-C has two strengths."""
+"""Runs our event loop in a thread of its own: a notebook's loop is left alone, and a second Ctrl-C can cancel it."""
 
 import asyncio
 import threading

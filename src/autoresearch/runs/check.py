@@ -166,7 +166,7 @@ def forecast(config: Config, slots: int, evaluation_seconds: float, evaluation_u
     each_usd = None if None in prices else fmean(prices) + evaluation_usd
     together = max(call_seconds, evaluation_seconds) if config.search.overlap else call_seconds + evaluation_seconds
     each_seconds = together / slots
-    extra_runs = 1 + (config.search.keep == "evidence") + 2 * config.search.least_final_runs
+    extra_runs = 1 + (config.search.keep == "evidence") + config.search.reserved_final_runs
     extra_seconds = extra_runs * evaluation_seconds
 
     room = {"no limit": math.inf}

@@ -13,12 +13,14 @@ from autoresearch.selection.paired import PairedTests
 LIVE = 40  # edits whose effects are still being learned; the others are settled
 CLEAR = 2.0  # an effect this many deviations from zero is not in doubt
 INTERACTION = 0.5  # the share of its effect that an edit may lose or gain beside other edits
-AGEING = 0.02  # the deviations of promise that an edit loses with each newer one, when one must be settled
+AGEING = 0.02  # in choosing an edit to settle, older ones are preferred by this many deviations for each place
 LEAD = 0.25  # in noises: what an older tree needs over the best, so that the best does not go to and fro
 LARGEST = 1e100  # the score of a run that diverged must not overflow when it is squared
 FEW = 3  # scores, with which the noise is still a guess
 RECENT = 32  # scores from which the metric's resolution is read
-DOUBTFUL = 1.5  # deviations. The filters shrink a doubtful effect toward zero; one from pairs must pass this instead
+# Deviations that an edit must exceed if it was measured in pairs, or was once left out of the result. Other estimates
+# need only be positive, since the filters shrink them toward zero.
+DOUBTFUL = 1.5
 
 
 class EditEstimate(NamedTuple):
@@ -82,7 +84,7 @@ class EffectEstimates:
         """Learn from a trial, in which the older edits `switched` differ from its parent."""
         if trial.score is None:
             return
-        subject = trial.retest[1] if trial.retest else trial.new
+        subject = trial.subject
         new = subject if subject is not None and subject in trial.edits and not self.effect(subject) else None
         if new is not None:
             self._slots[new] = 1 + len(self._slots) if len(self._slots) < LIVE else self._settle()
@@ -91,16 +93,16 @@ class EffectEstimates:
 
         self._left_out |= {edit for edit in switched if trial.last and edit not in trial.edits}
         self._allow_for_interactions(row, switched)
-        self._bank.update(row, score - offset, *self._novelty(trial, row, new, switched), self._resolution())
+        self._bank.update(row, score - offset, *self._change_and_prior(trial, row, new, switched), self._resolution())
         if trial.retest:
             self.paired.add(*trial.retest, trial.retest[1] in trial.edits, score * self.unit, self.noise)
         self.live = self._estimate_live()
 
-        # Such a tree may beat the best on the older edits that it carried, but they will be carried again.
-        spoiled = new is not None and self.live[new].mean < -CLEAR * self.live[new].sd
-        # With so few scores, the filters lean on their prior, and may hope against a plain loss.
-        spoiled |= new is not None and len(self._recent) <= FEW and trial.score < (self.best.score or 0.0)
-        if not spoiled and all(trial.edits != other.edits for other in self._contenders):
+        # A tree whose new edit clearly harms cannot become the best. Any good edits in it will be carried again.
+        ineligible = new is not None and self.live[new].mean < -CLEAR * self.live[new].sd
+        # Nor can one that loses early on, when the filters still lean on their prior.
+        ineligible |= new is not None and len(self._recent) <= FEW and trial.score < (self.best.score or 0.0)
+        if not ineligible and all(trial.edits != other.edits for other in self._contenders):
             self._contenders.append(trial)
             self._rows, self._offsets = np.vstack([self._rows, row]), np.append(self._offsets, offset)
         self._choose_leader(trial)
@@ -143,7 +145,7 @@ class EffectEstimates:
             direction[slot], direction[0] = 1, row[slot] - 1  # the parent's value stays as it is
             self._bank.allow_move(direction, INTERACTION * self._bank.mean[slot])
 
-    def _novelty(self, trial: Trial, row: Vector, new: int | None, switched: Edits) -> tuple[Vector, Prior]:
+    def _change_and_prior(self, trial: Trial, row: Vector, new: int | None, switched: Edits) -> tuple[Vector, Prior]:
         """Which effects answer for a surprise in this tree, and how large one is to be expected."""
         change, best = np.zeros_like(row), self._rows[self._leader]
         if new is not None:

@@ -11,11 +11,11 @@ from autoresearch.selection.keep_rule import Edits, GreedyRule, Switch, Trial
 from autoresearch.selection.level import LevelWatch
 from autoresearch.selection.paired import LEAST_PAIRS
 
-FINEST = 1e-3  # of their unit: the estimates cannot follow scores into finer detail, as after a great speed-up
-RATIO_UNIT = 2**-7  # at most, since no logarithm has a noise above 1
+FINEST = 1e-3  # the estimates are rebuilt when recent gaps fall below this share of their unit, as after a speed-up
+RATIO_UNIT = 2**-7  # the largest unit for logarithms of scores, so that the filters' noise levels end at 1
 
 # Switching older edits alongside a new one.
-OPTIMISM = 0.45  # the share of an effect's deviation by which a flip may be hopeful
+OPTIMISM = 0.45  # a random bonus for exploring, as a share of the effect's deviation
 MOST_FLIPS = 3  # of doubtful edits in one evaluation; more would blur the new edit's effect
 MOST_MERGES = 12  # tried for one evaluation, which bounds the time that a decision takes
 WORTH_A_SWITCH = 0.12  # what must be at stake, in typical effects

@@ -7,7 +7,7 @@ from statistics import median
 from autoresearch.selection.keep_rule import Edits, Trial
 
 RECENT = 3
-GREAT = 5.0  # times the first disagreement
+GREAT = 5.0  # a gain of this many times the gap between the first two runs of one tree clears the recent gaps
 RETEST_FAILURES = 10  # after which an edit is left alone
 
 

@@ -53,6 +53,11 @@ class Trial(NamedTuple):
     last: bool = False  # it is the last combination, which leaves out the edits that are not believed to help
     new_inputs: bool = False  # inputs have changed since the last control
 
+    @property
+    def subject(self) -> int | None:
+        """The edit that it measures."""
+        return self.retest[1] if self.retest else self.new
+
 
 class KeepRule(Protocol):
     """Its beliefs depend only on the trials that it has observed, so replaying them resumes it."""

@@ -5,9 +5,11 @@ from itertools import takewhile
 from typing import NamedTuple
 
 SURPRISE = 4.0  # noises between a score and what was expected
-LOSSES = 3  # in a row ask for a control if they are alike, and twice as many always. A false alarm adds as many again
+# This many large losses in a row trigger a control run if they are alike, and twice as many always do.
+# Each false alarm raises the count by as many again.
+LOSSES = 3
 ALIKE = 0.3  # losses that differ by less than this share of the least
-WATCHFUL = 2  # controls that find no move, after one that did, until a single surprise no longer asks for one
+WATCHFUL = 2  # after a move, one surprise triggers a control until this many controls have found nothing
 LOOK_BACK = 12  # evaluations among which a move is looked for
 
 

@@ -14,7 +14,6 @@ PRIOR_PAIRS = 2.0  # the weight of the usual spread, against that of an edit's o
 class Paired(NamedTuple):
     mean: float
     sd: float
-    pairs: int
 
 
 class PairedTests:
@@ -35,7 +34,7 @@ class PairedTests:
             others = [spread for other, spread in self._spreads.items() if other != edit][-5:]
             mean, self._spreads[edit] = _fit(np.array(differences), median(others or [math.sqrt(2) * noise]))
             error = self._spreads[edit] * math.sqrt((FREEDOM + 3) / (FREEDOM + 1) / (len(differences) - 1))
-            self._effects[edit] = Paired(mean, error, len(differences))
+            self._effects[edit] = Paired(mean, error)
 
     def is_half_done(self, pair: int) -> bool:
         return pair in self._halves

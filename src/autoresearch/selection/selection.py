@@ -41,7 +41,7 @@ class Selection:
         self._merge = lru_cache(64)(trees.merge)
         self._changed_lines = lru_cache(4)(self._find_changed_lines)
         self._combination = lru_cache(1)(self._find_combination)
-        self.local_seeds_hold_luck = lru_cache(1)(self._local_seeds_hold_luck)
+        self.should_vary_local_seeds = lru_cache(1)(self._should_vary_local_seeds)
         self.may_be_random = lru_cache(1)(self._may_be_random)
 
     @property
@@ -88,7 +88,7 @@ class Selection:
     def combination(self, last: bool) -> Candidate | None:
         """Known edits in a tree that has not run, where the rule wants that."""
         candidate, state = self._combination(len(self._state.measured), last), self._state
-        return candidate if candidate and (candidate.tree, self._task.budget) not in state.tried else None
+        return candidate if candidate and candidate.tree not in state.ran else None
 
     def switched(self, candidate: Candidate, edit: int) -> Candidate | None:
         """The same tree with an edit turned on or off; None if that conflicts or changes nothing."""
@@ -106,8 +106,8 @@ class Selection:
     def seeds(self, tree: str, reseed: Reseed) -> list[bytes]:
         return fixed_seeds(self.trees, tree, self._task.run, reseed)
 
-    def _local_seeds_hold_luck(self, baseline: str, result: str) -> bool:
-        """Whether they are all the seeds that there are, or the edits may have changed one."""
+    def _should_vary_local_seeds(self, baseline: str, result: str) -> bool:
+        """Local seeds may only lay out the data, unless there are no others or the edits may have changed one."""
         before, after = self.seeds(baseline, "all"), self.seeds(result, "all")
         added = set(re.findall(r"[^\W\d]\w*", " ".join(self._changed_lines(baseline, result)[0])))
         changed = before != after or any(seed.decode().rpartition(".")[2] in added for seed in after)
@@ -140,8 +140,7 @@ class Selection:
         for evaluation in self._state.measured[self._observed :]:
             if trial := self._trial(evaluation):
                 self._rule.observe(trial)
-                subject = trial.retest[1] if trial.retest else trial.new
-                for edit in self._helped.keys() & self._state.open if trial.control else [subject]:
+                for edit in self._helped.keys() & self._state.open if trial.control else [trial.subject]:
                     if edit is not None and trial.score is not None:
                         self._helped[edit] = self._rule.helps(edit)
         self._observed = len(self._state.measured)
