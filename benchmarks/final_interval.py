@@ -11,7 +11,7 @@ from autoresearch.journal.records import EvaluationSpec
 from autoresearch.journal.state import RunState
 from benchmarks.simulation import Edits, result, simulate
 
-FIRST_SEED = 100_000  # the tests were tuned on lower ones
+FIRST_SEED = 200_000  # the tests were tuned on lower ones
 ITERATIONS = 8
 
 

@@ -14,7 +14,7 @@ from autoresearch.selection.selection import Candidate, Selection
 
 SHARE, LEAST_SECONDS = 0.1, 3.0  # extra pairs may take this share of the time and spend, or these seconds
 MOST_PAIRS = 30  # before the first look
-LOOKS = (1, 4 / 3, 5 / 3)  # while the gain is in doubt, the pairs grow by these factors
+LOOKS = (1, 4 / 3, 5 / 3, 8 / 3)  # while the gain is in doubt, the pairs grow by these factors
 # In deviations, how far other seeds may move a tree from its value in the search. Beyond that, its predictions do not
 # match the scorer's labels, or it has been trained on the rows that are scored.
 MISMATCH, LEAK = -20.0, 6.0
@@ -86,7 +86,10 @@ def _wants_pair(state: RunState, started: list[tuple[Evaluation, Evaluation]]) -
         return True
     final, sign = _summarize(state, started, False), state.config.task.sign
     gains = [sign * (b.value - a.value) for a, b, _ in pairs if a.value is not None and b.value is not None]
-    return bool(final and median(gains) > 0 and not final.established and not final.flaw)
+    if not final or final.established or final.flaw:
+        return False
+    # The last look costs the most, so the result must be ahead in three pairs of four.
+    return (sorted(gains)[len(gains) // 4] if usable == looks[-2] else median(gains)) > 0
 
 
 def _summarize(state: RunState, pairs: list[tuple[Evaluation, Evaluation]], seeds_stuck: bool) -> Final | None:

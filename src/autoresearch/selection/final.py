@@ -13,7 +13,6 @@ from autoresearch.journal.records import Effect, Estimate, Final, Measurement
 from autoresearch.text import count
 
 FALSE_CLAIMS = 0.025  # in all. It is shared by two tests and by each look at the data, and makes a 95% interval
-OVERLAP = 1.3  # looks share most of their pairs, so each may take more than an even share. Set by simulation
 JUMP = 3.0  # a pair is an outlier beyond this multiple of the 75th percentile of the pairs' deviations
 DIVERGED = 8.0  # times as far from its tree's median as any other run
 SLOWDOWN = 3.0  # a busy machine alone can make one timing this many times worse
@@ -156,7 +155,7 @@ def _gain(
         baseline, result = ([value / mean(values) for value in values] for values in (baseline, result))
     else:
         size = gain
-    level, both = 1 - FALSE_CLAIMS / (2 * looks) * (OVERLAP if looks > 1 else 1), [*baseline, *result]
+    level, both = 1 - FALSE_CLAIMS / (2 * looks), [*baseline, *result]
 
     # Pairing removes drift and shared luck. Welch's test has more freedom where there is neither.
     paired = _deviation([a - b for a, b in zip(result, baseline, strict=True)], both) * t_quantile(runs - 1, level)
