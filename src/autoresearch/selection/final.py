@@ -83,7 +83,7 @@ def summarize(task: Task, pairs: Sequence[Pair], conditions: Conditions) -> Fina
 
     # A result that ignores the seed is one draw, and may be the luckiest of all that the search made.
     is_one_draw = len(set(baseline)) > 1 and len({(run.value, *_curve(run)) for run in after}) == 1
-    luck = _luckiest(baseline, conditions.proposals) if is_one_draw else 0.0
+    luck = _luckiest(baseline, conditions.proposals * conditions.looks) if is_one_draw else 0.0
     flaws = _failures([pair.result for pair in pairs], "final runs") or _diverged(task, by_ratio, baseline, result)
     unmeasured = conditions.seeds_stuck and exact
     established = bool(gain and gain.low > 0 and gain.value > luck and not flaws and not unmeasured)
