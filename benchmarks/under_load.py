@@ -23,7 +23,7 @@ from statistics import fmean, median, quantiles
 import autoresearch
 from autoresearch.journal.state import RunState
 
-FIRST_SEED = 1000  # the rule was tuned on lower ones
+FIRST_SEED = 2000  # the rule was tuned on lower ones
 CALL_SECONDS = 4.0  # about 30 evaluations, as a call of 30 s is beside a benchmark of a second
 SECTIONS = 12
 PROGRAM = """\

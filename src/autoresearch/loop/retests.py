@@ -19,7 +19,7 @@ MANUAL_SECONDS = 30.0  # that `try` may spend on pairs
 DELAY_SHARE = 0.25  # of a call's time, for which retests may delay an edit. With overlap, a proposal waits half that
 LEAST_CALL_SECONDS = 0.5  # a quicker agent leaves no idle time worth using
 LAST_SECONDS = 3.0  # at the end of any search, for the doubtful edits in the result
-LAST_SHARE = 0.1  # of the search's time, for the doubts that are left at its end
+LAST_SHARE = 0.25  # of the search's time, for the doubts that are left at its end
 
 
 @dataclass(frozen=True)

@@ -120,15 +120,14 @@ class EvidenceRule:
         if not estimates or not self._history.disagreement:
             return {}
         for edit, effect in estimates.live.items():
-            pairs, deviations = estimates.paired.pairs(edit), effect.mean / effect.sd
+            pairs = estimates.paired.pairs(edit)
             if edit in self._history.stuck or pairs >= MOST_PAIRS:
                 continue
             if pairs < LEAST_PAIRS:  # a moving level can make one run say anything
                 doubts[edit] = math.inf
                 continue
-            negligible = self._by_ratio and effect.mean + CLEAR * effect.sd < NEGLIGIBLE_RATIO
-            caution = 1 + SMALL_SAMPLE / pairs
-            if -CLEAR * caution < deviations < SURE * caution and not (negligible and pairs > SMALL_SAMPLE):
+            caution, negligible = 1 + SMALL_SAMPLE / pairs, NEGLIGIBLE_RATIO if self._by_ratio else 0.0
+            if effect.mean + CLEAR * caution * effect.sd > negligible and effect.mean < SURE * caution * effect.sd:
                 doubts[edit] = effect.sd**2 / (2 + (effect.surplus / effect.sd) ** 2)
         return doubts
 
