@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # One at a time, on an otherwise idle machine. `make bench BENCHMARKS=overhead` runs just one.
-BENCHMARKS ?= commands overhead overlap parallel floods tokens page soak ladders tuner_partner keep_rules final_interval under_load
+BENCHMARKS ?= commands overhead overlap parallel floods tokens shell page soak ladders tuner_partner keep_rules final_interval under_load
 bench: .venv/installed-dev
 	@set -e; for name in $(BENCHMARKS); do echo "\n## $$name\n"; $(BIN)/python -m benchmarks.$$name; done
 

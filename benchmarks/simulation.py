@@ -82,13 +82,13 @@ def simulate(world: World, seed: int, settings: dict[str, Any], call_seconds: fl
         state.apply(event)
 
     while state.status == "running":
-        may_evaluate = len(state.running) < slots
-        action = Planner(state, selection, Budget(state, slots, now), True, may_evaluate, None).next_action()
+        free = sorted(set(range(slots)) - {each.start.slot for each in state.running.values()})
+        action = Planner(state, selection, Budget(state, slots, now), True, bool(free), None).next_action()
         if not action:
             now, _, event = heapq.heappop(underway)
             record(event)
             continue
-        record(event := event_for(action, state, selection, slots))
+        record(event := event_for(action, state, selection, free))
         if isinstance(event, ev.CallStarted):
             parent = trees.edits[state.iterations[event.iteration].parent.start.tree]
             world.propose(parent, event.iteration)

@@ -34,14 +34,19 @@ def test_a_real_mcp_client_drives_a_run_and_is_answered_while_an_evaluation_goes
             assert (await finished("start"))["baseline"] == 0
             assert "echo score: 0" in (await client.call_tool("prompt")).content[0].text
             project.write("task.sh", "echo score: 2\n")
+            tried = await finished("trial", seconds=1)
+            assert (tried["value"], tried["budget"], tried["log_tail"]) == (2, 1, "[run]\nscore: 2")
             assert (await finished("try_edit", message="Two"))["outcome"] == "keep"
             project.write("task.sh", f"until [ -e {gate} ]; do sleep 0.05; done; echo score: 1\n")
             assert (await ask("try_edit", message="One"))["status"] == "running"
-            await asyncio.to_thread(until, lambda: len(project.events("evaluation_started")) == 3)
+            await asyncio.to_thread(until, lambda: len(project.events("evaluation_started")) == 4)
             assert (await ask("wait"))["status"] == "running"
             gate.touch()
             assert (await finished("wait"))["outcome"] == "discard"
             assert (await client.call_tool("reset")).structured_content["changed"] == ["task.sh"]
+            assert "+until" in (await client.call_tool("show", {"iteration": 1})).structured_content["Diff"]
+            await client.call_tool("reset", {"iteration": 1})
+            assert "until" in (project.path / "task.sh").read_text()
             return await finished("stop")
 
     assert asyncio.run(drive())["final"]["value"] == 2

@@ -11,15 +11,17 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from autoresearch.errors import AutoresearchError
 from autoresearch.journal.state import Iteration
-from autoresearch.reports.terminal.status import verdict
+from autoresearch.reports.detail import RunFiles
+from autoresearch.reports.terminal.status import trial_answer, verdict
 from autoresearch.runs.run import Run, load, start
 
 Answer = dict[str, Any]
 
 WAIT_SECONDS = 45.0  # clients commonly give up on a call after a minute
+SHOWN_CHARACTERS = 8_000
 INSTRUCTIONS = """Improve this project against its measured number.
 Call `start` on the unedited code, and read `prompt`. Then repeat: edit the files yourself, and call `try_edit`.
-After anything but a keep, mend the edit or call `reset`. End with `stop`.
+`trial` runs them first, if you like. After anything but a keep, mend the edit or call `reset`. End with `stop`.
 When an answer says "running", call `wait` until it is done."""
 
 
@@ -50,6 +52,22 @@ class Tools:
         with self._run() as run:
             return self._begin(lambda: _verdict_answer(run, run.try_edit(message)), wait_seconds)
 
+    def trial(self, seconds: float | None = None, wait_seconds: float = WAIT_SECONDS) -> Answer:
+        """Run the files as they are now, with no verdict and no iteration used. `seconds` is a shorter budget."""
+
+        def work() -> Answer:
+            ran = run.trial(seconds)
+            return {"status": "done", **trial_answer(run.folder, run.state, ran)}
+
+        with self._run() as run:
+            return self._begin(work, wait_seconds)
+
+    def show(self, iteration: int) -> Answer:
+        """An iteration's reasoning, diff and log."""
+        with self._run() as run:
+            found = RunFiles(run.folder, run.state).detail(run.state.iteration(iteration), SHOWN_CHARACTERS)
+        return {**dict(found.facts), **dict(found.texts), "Diff": found.diff, "Log": found.log}
+
     def tune(self, wait_seconds: float = WAIT_SECONDS) -> Answer:
         """Let the free tuner try other values for the best code's `# tune:` marks. Your files stay as they are."""
         with self._run() as run:
@@ -69,10 +87,10 @@ class Tools:
         with self._run() as run:
             return _status(run)
 
-    def reset(self) -> Answer:
-        """Put the best code back in the folder. What it replaces is saved."""
+    def reset(self, iteration: int | None = None) -> Answer:
+        """Put the best code back in the folder, or an iteration's to build on. What it replaces is saved."""
         with self._run() as run:
-            changed, saved = run.reset()
+            changed, saved = run.reset(iteration)
         return {"changed": changed, "saved_in": str(saved) if changed else None}
 
     def stop(self, wait_seconds: float = WAIT_SECONDS) -> Answer:
@@ -112,7 +130,7 @@ def _verdict_answer(run: Run, iteration: Iteration | None) -> Answer:
 def _status(run: Run) -> Answer:
     summary = run.summary()
     status = "open" if run.state.awaits_edits else summary["status"]
-    return {**summary, "status": status, "iterations": summary["iterations"][-10:], "calls": summary["calls"][-10:]}
+    return summary | {"status": status} | {key: summary[key][-10:] for key in ("iterations", "calls", "trials")}
 
 
 def serve(project: Path) -> None:

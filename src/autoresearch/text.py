@@ -101,6 +101,18 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}" + ("" if amount == 1 else "s")
 
 
+def numbers(values: Sequence[int], most: int = 5) -> str:
+    """Such as "3, 5" or "1, 2, 4, 5, 7 and 12 more"."""
+    return ", ".join(map(str, values[:most])) + (f" and {len(values) - most} more" if len(values) > most else "")
+
+
+def size(amount: int) -> str:
+    """Of a file, from its bytes."""
+    power = min(4, (len(str(amount)) - 1) // 3)
+    scaled, unit = amount / 1000**power, ("B", "kB", "MB", "GB", "TB")[power]
+    return f"{scaled:.1f} {unit}" if power and scaled < 10 else f"{scaled:.0f} {unit}"
+
+
 def parse_duration(text: str) -> float:
     """Seconds in "90", "90s", "5m" or "1h30m"."""
     text = re.sub(r"(?<![a-z])(s)ec(?:ond)?s?|(m)in(?:ute)?s?|(h)(?:ou)?rs?", r"\1\2\3", text.strip().lower())

@@ -67,7 +67,7 @@ def test_a_web_search_is_recorded_and_billed(caller, models):
     models.steps = [use("WebSearch", query="learning rates"), Answer("Some results."), edit("train.py", "0.1", "0.2")]
     reply = caller.call({"web": True})
     models.steps = [Answer("Done.")]
-    assert reply.tools == {"web_search": 1, "edit": 1}
+    assert reply.tools == {"web_search": 1, "edit": 1, "submit": 1}
     assert reply.cost_usd == pytest.approx(3 * caller.call().cost_usd)
 
 

@@ -4,16 +4,22 @@ import os
 
 import pytest
 
-from autoresearch.agents.tools import MAX_TURNS
+from autoresearch.agents import conversation
+from autoresearch.agents.conversation import MAX_TURNS
 from autoresearch.errors import Fault, TransientFault
 from support.backend_caller import RUNGS, TRAIN
-from support.mock_models import KEY, Answer, Refusal, edit, use
+from support.mock_models import KEY, Answer, Refusal, change, edit, submit, together, use
 
 every = pytest.mark.parametrize("kind", [kind for kind in RUNGS if kind != "command"])
 both = pytest.mark.parametrize("kind", ["claude", "anthropic"])
 PRICE = {"price": {"input": 1.0, "output": 2.0}}
 REPLY_USD = (1000 * 1.0 + 100 * 2.0) / 1e6  # one scripted reply, at that price
 FIX = edit("train.py", "LR = 0.1", "LR = 0.2")
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(conversation, "PATIENCE_SECONDS", 0)
 
 
 def lasting_fault(caller, rung=None):
@@ -37,20 +43,18 @@ def test_an_edit_that_does_not_apply_goes_back_to_the_model(caller, models):
     reply = caller.call(PRICE)
     assert "util.py:1: def helper" in models.requests[1].text
     assert "occurs 0 times in train.py" in models.requests[2].text
+    assert "Nothing was submitted" in models.requests[2].text
     assert "LR = 0.2" in (caller.copy / "train.py").read_text()
-    assert reply.tools == {"search": 1, "edit": 2}
+    assert reply.tools == {"search": 1, "edit": 2, "submit": 2}
     assert reply.answered_by == models.requests[0].model
     assert (reply.input_tokens, reply.output_tokens) == (3000, 300)
     assert reply.cost_usd == pytest.approx(3 * REPLY_USD)
 
 
 @both
-def test_a_reply_with_two_edits_ends_the_call_only_if_both_apply(caller, models):
-    steps, malformed = edit("train.py", "STEPS = 10", "STEPS = 20"), use("edit", changes="STEPS")
-    models.steps = [
-        Answer(calls=FIX.calls + malformed.calls),
-        Answer(calls=steps.calls + edit("models/a.py", "", "a").calls),
-    ]
+def test_a_submit_holds_only_if_every_edit_beside_it_applies(caller, models):
+    steps, malformed = change("train.py", "STEPS = 10", "STEPS = 20"), use("edit", changes="STEPS")
+    models.steps = [together(FIX, malformed), together(steps, edit("models/a.py", "", "a"))]
     caller.call()
     assert len(models.requests) == 2
     assert (caller.copy / "train.py").read_text() == "LR = 0.2\nSTEPS = 20\nprint(LR)\n"
@@ -73,7 +77,7 @@ def test_web_tools_are_offered_only_for_a_proposal_that_wants_them(caller, model
     caller.call({"web": True})
     caller.call({"web": True}, role="repair")
     caller.call()
-    ours = {"read", "search", "edit"}
+    ours = {"read", "search", "edit", "submit"}
     web = {"WebSearch", "WebFetch"} if caller.kind == "claude" else {"web_search"}
     assert [set(sent.tools) for sent in models.requests] == [ours | web, ours, ours]
 
@@ -99,10 +103,29 @@ def test_a_model_that_goes_in_circles_ends_as_a_reply(caller, models):
 
 
 @both
-def test_the_cap_is_passed_by_one_reply_at_most(caller, models):
+def test_a_call_is_warned_before_its_dollars_end_and_stays_within_them(caller, models):
     models.steps = [use("read", path="util.py")]
-    assert caller.call(PRICE, max_cost_usd=2.5 * REPLY_USD).cost_usd == pytest.approx(3 * REPLY_USD)
-    assert len(models.requests) == 3
+    reply = caller.call(PRICE, max_cost_usd=5.5 * REPLY_USD)
+    assert reply.cost_usd == pytest.approx(5 * REPLY_USD) and "ran out of dollars" in reply.text
+    assert ["call `submit` now" in each.news for each in models.requests] == [False, False, False, True, True]
+
+
+@both
+def test_a_call_lasts_through_any_number_of_edits_until_submit(caller, models):
+    there, back = change("train.py", "0.1", "0.2"), change("train.py", "0.2", "0.1")
+    models.steps = [there, back, there, Answer("Chatter.", calls=submit("The idea.").calls), Answer("Never asked.")]
+    assert (caller.call().text, len(models.requests)) == ("The idea.", 4)
+    assert "LR = 0.2" in (caller.copy / "train.py").read_text()
+
+
+@pytest.mark.parametrize("kind", ["claude", "anthropic", "openai"])
+@pytest.mark.parametrize("hiccup", [2 * [Refusal(529, "overloaded_error")], [Answer("I was about to", cut="drop")]])
+def test_a_hiccup_keeps_the_turns_that_are_paid_for(caller, models, hiccup):
+    models.steps = [use("read", path="util.py"), *hiccup, FIX]
+    reply = caller.call(PRICE)
+    assert (reply.text, reply.tools["read"]) == ("A scripted edit.", 1)
+    assert "def helper" in models.requests[-1].text
+    assert 2 * REPLY_USD <= reply.cost_usd + 1e-12 <= 3 * REPLY_USD
 
 
 @both
@@ -154,7 +177,7 @@ def test_a_timeout_counts_the_reply_that_it_cut_off(caller, models):
 
 
 @every
-def test_a_rate_limit_names_its_wait_and_counts_the_spend(caller, models):
+def test_a_rate_limit_names_its_wait_and_counts_the_spend(caller, models, impatient):
     models.steps = [use("read", path="util.py"), Refusal(429, "rate_limit_error", headers={"retry-after": "30"})]
     with pytest.raises(TransientFault, match="429") as caught:
         caller.call(PRICE)
@@ -164,7 +187,7 @@ def test_a_rate_limit_names_its_wait_and_counts_the_spend(caller, models):
 
 
 @every
-def test_a_lost_connection_is_waited_out_and_its_spend_counted(caller, models):
+def test_a_lost_connection_is_waited_out_and_its_spend_counted(caller, models, impatient):
     models.steps = [use("read", path="util.py"), Answer("I was about to", cut="drop")]
     with pytest.raises(TransientFault) as caught:
         caller.call(PRICE)

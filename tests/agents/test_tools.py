@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from autoresearch.agents.clock import CallClock
 from autoresearch.agents.tools import ToolExecutor
 from support.backend_caller import SECRET, TRAIN, BackendCaller
 
@@ -18,7 +19,7 @@ def caller(tmp_path):
 
 
 def run(caller, tool, request=None, **arguments):
-    return asyncio.run(ToolExecutor(request or caller.request()).run(tool, arguments))
+    return asyncio.run(ToolExecutor(request or caller.request(), CallClock(60)).run(tool, arguments))
 
 
 def change(caller, path, old, new):
@@ -94,6 +95,32 @@ def test_only_editable_files_in_the_copy_can_be_written(caller):
         assert "may not be changed" in change(caller, path, "", "spoilt").text
     assert not change(caller, str(caller.copy / "models/new/net.py"), "", "fine").failed
     assert (caller.copy / "models/new/net.py").read_text() == "fine"
+
+
+def test_an_edit_does_not_wait_on_a_pipe_or_leave_its_block(caller):
+    (caller.copy / "models").mkdir()
+    os.mkfifo(caller.copy / "models/pipe")
+    assert "not a plain file" in change(caller, "models/pipe", "", "x").text
+    (caller.copy / "train.py").write_text("a = 1\n# EVOLVE-BLOCK-START\nb = 1\n# EVOLVE-BLOCK-END\n")
+    assert "only between" in change(caller, "train.py", "a = 1", "a = 2").text
+    assert not change(caller, "train.py", "b = 1", "b = 2").failed
+
+
+def test_the_notes_can_be_written_and_the_history_only_read(caller):
+    notes, history = caller.root / "notes", caller.root / "history"
+    for folder in notes, history:
+        folder.mkdir()
+    (history / "3.diff").write_text("+LR = 3")
+    (notes / "link").symlink_to(caller.project / ".env")
+    request = caller.request(notes=notes, history=history)
+
+    def write(path):
+        return run(caller, "edit", request, changes=[{"path": path, "old": "", "new": "A note."}])
+
+    assert not write("$AUTORESEARCH_NOTES/notes.md").failed and (notes / "notes.md").read_text() == "A note."
+    assert run(caller, "read", request, path="${AUTORESEARCH_HISTORY}/3.diff").text == "+LR = 3"
+    assert all(write(path).failed for path in ("$AUTORESEARCH_HISTORY/3.diff", "$AUTORESEARCH_NOTES/link"))
+    assert run(caller, "read", request, path="$AUTORESEARCH_NOTES/link").failed
 
 
 @pytest.mark.parametrize(

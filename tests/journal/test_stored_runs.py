@@ -44,9 +44,10 @@ def test_a_stored_run_resumes_with_all_its_events_and_applies(run, tmp_path):
     assert stored.state.status == ("interrupted" if "killed" in run.name else "finished")
     assert {each.start.budget for each in stored.state.evaluations} == {300}
 
-    resumed = autoresearch.resume(run.name, project=project)
+    resumed = autoresearch.resume(run.name, project=project, settings={"agent.backend": "command"})
     assert resumed.events()[: len(events)] == events
     assert [each["outcome"] for each in resumed.summary()["iterations"]] == ["keep", "discard", "keep"]
     assert resumed.state.final.value == pytest.approx(10, abs=0.5) and resumed.state.final.established
+    assert resumed.state.config.agent.shell == ("Raised GAIN0" in resumed.prompt()) == (stored.state.start.format >= 3)
     assert resumed.apply() == ["train.py"]
     assert "GAIN0 = 5\nGAIN1 = 0\nGAIN2 = 5" in (project / "train.py").read_text()

@@ -28,14 +28,14 @@ def setting(*values):
     return agent
 
 
-def simulate(folder, clock, change, settings):
+def simulate(folder, clock, change, settings, call_seconds=0.3):
     """Whether to overlap depends on how long things take, so here they take simulated time: a call is the quicker.
 
     `change` gives the knob that a proposal sets, and its value.
     """
 
     async def call(request):
-        await asyncio.sleep(0.3)
+        await asyncio.sleep(call_seconds)
         if request.role == "propose":
             (knob, value), path = change(request), request.folder / "knobs.txt"
             path.write_text(re.sub(rf"k{knob} = \S+", f"k{knob} = {value}", path.read_text()))
@@ -179,3 +179,15 @@ def test_a_providers_fault_uses_no_iteration_and_its_spend_counts(project):
     run = search(project, agent, 1, final_runs=0)
     assert [each["outcome"] for each in run.summary()["iterations"]] == ["keep"]
     assert run.state.cost_usd == pytest.approx(0.51) and run.state.calls[1].start.at >= faults[0] + 1
+
+
+def test_no_proposal_starts_while_a_postmortem_is_being_written(tmp_path, clock):
+    def change(request):
+        return request.iteration % 6, -1 - request.iteration
+
+    state = simulate(tmp_path, clock, change, {"limits.iterations": 9}, call_seconds=0.9)
+    postmortems = [call for call in state.calls if call.start.role == "postmortem"]
+    assert postmortems and any(
+        each.start.at < state.iterations[each.number - 1].verdict.at for each in state.iterations[1:]
+    )
+    assert not any(call.start.at <= each.start.at < call.end.at for call in postmortems for each in state.iterations)

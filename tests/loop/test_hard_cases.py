@@ -112,11 +112,16 @@ def test_an_edit_that_always_says_try_again_is_a_crash_and_the_run_goes_on(campa
 def test_a_run_whose_proposals_never_run_ends(campaign):
     settings = {
         "ladder.rungs": ["unpriced"],
-        "agent.timeout": 0.1,
         "limits.iterations": "none",
         "limits.evaluations": 5,
     }
-    assert "nothing to run" in campaign(settings).work().reason
+
+    async def times_out(_):
+        return Reply("", timed_out=True)
+
+    run = campaign(settings)
+    run.world.call = times_out
+    assert "nothing to run" in run.work().reason
 
 
 def test_an_agent_that_repeats_an_edit_in_flight_waits_for_its_verdict(campaign):

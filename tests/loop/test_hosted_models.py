@@ -79,4 +79,4 @@ def test_fashion_mnist_goes_from_a_linear_model_to_a_cnn_on_the_real_data(projec
     report = project.report()
     # So few steps promise little; `benchmarks.installed` gives the CNN a real budget.
     assert project.outcomes() == ["keep"] and report["best"]["value"] > report["baseline"] > 0.6
-    assert project.load().state.calls[0].end.tools == {"edit": 1}
+    assert project.load().state.calls[0].end.tools == {"edit": 1, "submit": 1}

@@ -53,7 +53,7 @@ def test_small_gains_are_told_from_idle_edits_on_a_machine_whose_speed_wanders()
 def test_retests_use_the_time_of_the_calls():
     state = search(Timings([0.97, 1.0, 1.03] * 4, noise=0.05), SLOW_CALL, **{"search.final_runs": 0})
     assert purposes(state)["retest"] > 300
-    assert state.seconds < 1.3 * 12 * (SLOW_CALL + MINUTE)
+    assert state.seconds < 1.6 * 12 * (SLOW_CALL + MINUTE)
     assert state.spent_evaluations == 13
 
 

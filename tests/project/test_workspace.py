@@ -29,17 +29,17 @@ DAMAGE = [
 ]
 
 
-@pytest.mark.parametrize("untouched", [False, True])
+@pytest.mark.parametrize("last", [False, True])
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_reset_undoes_whatever_a_task_did_and_follows_no_link(folder, damage, untouched):
+def test_reset_undoes_whatever_a_task_did_and_follows_no_link(folder, damage, last):
     write(folder.root, {"outside/util.py": "mine"})
     folder.snap(PROJECT)
     copy = folder.copy()
     clean, outside, project = (contents(path) for path in (copy.folder, folder.root / "outside", folder.project))
     subprocess.run(damage, shell=True, cwd=copy.folder, check=True)
-    captured = copy.capture(["*"])
+    captured = copy.capture(["*"], last=last)
     assert "mine" not in dict(folder.trees.texts(captured)).values() or " ln ../" in damage
-    copy.reset(folder.base, untouched=untouched)
+    copy.reset(folder.base)
     assert contents(copy.folder) == clean
     assert (contents(folder.root / "outside"), contents(folder.project)) == (outside, project)
 

@@ -46,3 +46,16 @@ def test_trying_again_after_a_kill_gives_the_verdict_of_the_same_iteration(proje
     killed.communicate()
     gate.touch()
     assert "Iteration 0: keep" in project.cli("try", "-m", "Wait") and project.outcomes() == ["keep"]
+
+
+def test_a_trial_runs_the_folder_on_a_short_budget_and_decides_nothing(project):
+    project.cli("run", "--manual")
+    project.write("task.sh", "echo warming up; echo score: $AUTORESEARCH_BUDGET\n")
+    said = project.cli("try", "--trial", "--budget", "7s")
+    assert "warming up" in said and "budget of 7s: score 7" in said
+    assert json.loads(project.cli("try", "--trial", "--json"))["value"] == 300
+    report = project.report()
+    assert (report["iterations"], report["best"]["value"], len(report["trials"])) == ([], 0, 2)
+    assert "Iteration 0: keep, score 300" in project.cli("try", "-m", "The code that was on trial")
+    for wrong in (["--trial", "--budget", "soon"], ["--trial", "--budget", "0"], ["-m", "x", "--budget", "1"]):
+        assert "budget" in project.cli("try", *wrong, status=2)

@@ -1,38 +1,13 @@
-import asyncio
 import os
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from autoresearch.errors import UsageError
 from autoresearch.sandbox.home import MOVED_BY
-from autoresearch.sandbox.mechanisms import open_sandbox
-from autoresearch.sandbox.scratch import remove_scratch, scratch_folder
 from support.confined import Bench, settings_for
 
 CONFINING = ["bubblewrap", "nono"]
-
-
-@pytest.fixture(scope="session")
-def sandboxes(tmp_path_factory):
-    """Gives each mechanism's sandbox and scratch folder, opened once."""
-    opened = {}
-
-    def get(name):
-        if name not in opened:
-            scratch = scratch_folder(tmp_path_factory.mktemp(name))
-            try:
-                opened[name] = asyncio.run(open_sandbox(settings_for(name), scratch)), scratch
-            except UsageError as error:
-                remove_scratch(scratch)
-                pytest.skip(str(error))
-        return opened[name]
-
-    yield get
-    for sandbox, scratch in opened.values():
-        asyncio.run(sandbox.close())
-        remove_scratch(scratch)
 
 
 @pytest.fixture

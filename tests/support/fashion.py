@@ -1,6 +1,6 @@
 """A scripted mock's one edit to the fashion-mnist example: from a linear model to a small CNN."""
 
-from support.mock_models import use
+from support.mock_models import submit, together, use
 
 CNN = """nn.Sequential(
     nn.Conv2d(1, 24, 5, stride=2, padding=2), nn.BatchNorm2d(24), nn.ReLU(),
@@ -16,8 +16,7 @@ CHANGES = {
         "            optimizer.step()"
     ),
 }
-TO_A_CNN = use(
-    "edit",
-    explanation="Two convolutions, with momentum and a falling learning rate",
-    changes=[{"path": "train.py", "old": old, "new": new} for old, new in CHANGES.items()],
+TO_A_CNN = together(
+    use("edit", changes=[{"path": "train.py", "old": old, "new": new} for old, new in CHANGES.items()]),
+    submit("Two convolutions, with momentum and a falling learning rate"),
 )

@@ -4,9 +4,9 @@
         subprocess.run([*models.offline, sys.executable, "-m", "autoresearch", "run"], env=models.environment(home))
         assert "train.py" in models.requests[0].text
 
-Each request takes the next step, and the last step repeats. A step may be a function of the request. An `edit` that
-applies ends a proposal, so a proposal is one step. `models.offline` runs a command where only loopback exists, and
-is empty on a system that allows no such namespace; `models.url` answers both inside and outside.
+Each request takes the next step, and the last step repeats. A step may be a function of the request. An `edit` comes
+with its `submit`, so a proposal is one step. `models.offline` runs a command where only loopback exists, and is empty
+on a system that allows no such namespace; `models.url` answers both inside and outside.
 """
 
 import json
@@ -51,9 +51,21 @@ def use(tool: str, **arguments: Any) -> Answer:
     return Answer(calls=((tool, arguments),))
 
 
-def edit(path: str, old: str, new: str, explanation: str = "A scripted edit.") -> Answer:
+def change(path: str, old: str, new: str) -> Answer:
     """Replace `old` with `new`; with `old` empty, write the whole file."""
-    return use("edit", explanation=explanation, changes=[{"path": path, "old": old, "new": new}])
+    return use("edit", changes=[{"path": path, "old": old, "new": new}])
+
+
+def submit(explanation: str = "A scripted edit.") -> Answer:
+    return use("submit", explanation=explanation)
+
+
+def together(*answers: Answer) -> Answer:
+    return Answer(calls=tuple(call for answer in answers for call in answer.calls))
+
+
+def edit(path: str, old: str, new: str, explanation: str = "A scripted edit.") -> Answer:
+    return together(change(path, old, new), submit(explanation))
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,13 @@ class Seen:
     def text(self) -> str:
         """Every string in the request."""
         return "\n".join(_strings(self.body))
+
+    @property
+    def news(self) -> str:
+        """What an Anthropic request says after the model's last reply: the results of its tools."""
+        messages = self.body["messages"]
+        last = max((index for index, each in enumerate(messages) if each["role"] == "assistant"), default=-1)
+        return "\n".join(_strings(messages[last + 1 :]))
 
     @property
     def tools(self) -> dict[str, str]:

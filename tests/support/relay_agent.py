@@ -29,7 +29,7 @@ def main() -> None:
             for change in arguments["changes"]:
                 path, old, new = Path(change["path"]), change["old"].encode(), change["new"].encode()
                 path.write_bytes(path.read_bytes().replace(old, new) if old else new)
-            return print(arguments["explanation"])
+            return print(json.loads(calls[-1]["arguments"])["explanation"])
         except OSError as error:
             messages.append(str(error))
 

@@ -8,13 +8,14 @@ from contextlib import closing, suppress
 from types import SimpleNamespace
 
 from autoresearch.agents.base import Reply
+from autoresearch.agents.clock import CallClock
 from autoresearch.errors import Fault, TransientFault
 from autoresearch.journal import events as ev
 from autoresearch.journal.file import Journal
 from autoresearch.journal.folder import RunFolder
 from autoresearch.journal.records import Measurement
 from autoresearch.loop.executor import Executor
-from autoresearch.loop.resources import RunResources
+from autoresearch.loop.resources import RunResources, ShellPlaces
 from autoresearch.project.snapshot import take_snapshot
 from autoresearch.project.trees import Trees
 
@@ -51,6 +52,8 @@ class Stamped(Journal):
 class World:
     """The runner and the agent. A tree scores the sum of its knobs, and an edit sets one of them."""
 
+    hardware = "no real machine"
+
     def __init__(self, rng, trees):
         self.rng, self.trees = rng, trees
         self.noise, self.evaluation_usd = rng.choice([0, 0.5]), rng.choice([0, 0, 0.1])
@@ -75,6 +78,8 @@ class World:
             raise TransientFault("busy", cost_usd=rng.choice([0.0, cost]))
         if rng.random() < self.trouble / 20:
             raise Fault("the key was refused")
+        if request.edit and request.harness and rng.random() < self.trouble:
+            await request.harness.trial(rng.choice([None, 0.5]), CallClock(rng.choice([1.1, 60])))
         if request.edit and rng.random() > self.trouble / 2:
             lines, knob = request.files["knobs.txt"].splitlines(), rng.randrange(6)
             lines[2 * knob] = f"k{knob} = {rng.randint(-9, 9)} # tune: -9..9"
@@ -113,7 +118,9 @@ class Campaign:
     def _lab(self, config):
         project, world, sandbox = self.folder.project, self.world, SimpleNamespace(input_root=lambda path: path)
         scratch, agents = self.folder.path / f"scratch{self.processes}", {"claude": world, "tuner": world}
-        return RunResources(project, scratch, self.trees, sandbox, "off", world, config.search.jobs, agents, ())
+        return RunResources(
+            project, scratch, self.trees, sandbox, "off", world, config.search.jobs, agents, (), ShellPlaces(None, ())
+        )
 
 
 def check_event(event, state):

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import fields, replace
-from typing import Literal
+from typing import Literal, cast
 
 from pydantic_ai import exceptions as errors
 from pydantic_ai.direct import model_request_stream
@@ -21,9 +21,10 @@ from pydantic_ai.tools import ToolDefinition
 
 from autoresearch.agents import keys
 from autoresearch.agents.base import Reply, Request
+from autoresearch.agents.conversation import Conversation
 from autoresearch.agents.cost import CHARS_PER_TOKEN, CostMeter, Tokens, list_price
 from autoresearch.agents.providers import HOSTED, open_model, target
-from autoresearch.agents.tools import ToolExecutor, valid_text
+from autoresearch.agents.tools import valid_text
 from autoresearch.config.schema import Rung
 from autoresearch.errors import Fault, TransientFault
 
@@ -45,45 +46,47 @@ class ApiAgent:
     async def call(self, request: Request) -> Reply:
         rung = request.rung
         model = await asyncio.to_thread(open_model, rung)  # the first one imports a client library
-        call = _Call(request, model)
-        try:
-            async with model, asyncio.timeout(rung.seconds):
-                await call.run()
-        except TimeoutError:
-            return call.reply(timed_out=True)
-        except errors.ModelAPIError as error:
-            if failure := fault(error, rung, call.meter, reached=rung.base_url in self._reached):
-                raise failure from error
-        except (errors.UnexpectedModelBehavior, UnicodeEncodeError):
-            pass  # the reply was malformed, filtered or impossible to send back, which is not the provider's fault
-        self._reached.add(rung.base_url)
-        return call.reply()
+        call = _Call(request, model, reached=rung.base_url in self._reached)
+        async with model, call.conversation.limited():
+            await call.run()
+            self._reached.add(rung.base_url)
+        return call.conversation.reply(call.last_text)
 
 
 class _Call:
-    def __init__(self, request: Request, model: Model) -> None:
-        self.meter = CostMeter(request)
-        self._request, self._model = request, model
-        self._executor = ToolExecutor(request)
-        self._last_text = ""
+    def __init__(self, request: Request, model: Model, *, reached: bool) -> None:
+        self.conversation = Conversation(request)
+        self.last_text = ""
+        self._request, self._model, self._reached = request, model, reached
         prefix = valid_text(f"{request.system}\n\n{request.task}")
         self._first = ModelRequest.user_text_prompt(valid_text(request.prompt), instructions=prefix)
         self._messages: list[ModelMessage] = [self._first]
 
     async def run(self) -> None:
-        while True:
-            calls = (await self._ask()).tool_calls
+        while calls := await self._next_calls():
             results = [await self._use(call) for call in calls]
-            if not calls or self._executor.end_turn([call.tool_name for call in calls]) or self.meter.at_cap:
+            note = self.conversation.end_turn([call.tool_name for call in calls])
+            if note is None:
                 return
+            results[-1].content = f"{results[-1].content}\n\n{note}".rstrip()
             self._messages.append(replace(self._first, parts=results))
 
-    def reply(self, *, timed_out: bool = False) -> Reply:
-        return self.meter.reply(self._last_text, self._executor, timed_out=timed_out)
+    async def _next_calls(self) -> list[ToolCallPart]:
+        while True:
+            try:
+                return (await self._ask()).tool_calls
+            except errors.ModelAPIError as error:
+                failure = fault(error, self._request.rung, self.conversation.meter, reached=self._reached)
+            except (errors.UnexpectedModelBehavior, UnicodeEncodeError):
+                return []  # the reply was malformed, filtered or impossible to send back: not the provider's fault
+            if not failure:
+                return []
+            if not isinstance(failure, TransientFault):
+                raise failure
+            await self.conversation.wait_out(failure)
 
     async def _ask(self) -> ModelResponse:
-        # Only the prefix is cached: most calls are one request, so the rest would be written and never read.
-        settings = ModelSettings(cache={"retention": "1h", "messages": False}, max_retries=0)
+        settings = self._cache_settings() | ModelSettings(max_retries=0)
         if self._request.rung.effort:
             settings["thinking"] = self._request.rung.effort
         if self._request.rung.base_url:
@@ -91,7 +94,7 @@ class _Call:
         parameters = ModelRequestParameters(
             function_tools=[
                 ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema)
-                for tool in self._executor.tools
+                for tool in self.conversation.tools.offered.values()
             ],
             native_tools=[WebSearchTool(optional=True)] if self._request.web else [],
         )
@@ -109,7 +112,15 @@ class _Call:
         if response.state == "incomplete" and not response.parts:  # Google's client accepts any page as a stream
             raise errors.ModelConnectionError(self._model.model_name, "The answer held no reply")
         self._record(response)
+        self._messages.append(response)
         return response
+
+    def _cache_settings(self) -> ModelSettings:
+        """The prefix must outlast an evaluation. The rest is worth caching only if another turn is likely."""
+        if not (self._request.runs_code or self.conversation.turns):
+            return ModelSettings(cache={"retention": "1h", "messages": False})
+        # Only Anthropic's own settings can give the two parts different lives. Other providers ignore them.
+        return cast(ModelSettings, {"cache": True, "anthropic_cache_instructions": "1h", "anthropic_cache": "5m"})
 
     def _record(self, response: ModelResponse) -> None:
         """Record a reply, whole or cut off. What the provider has not counted is estimated from its length."""
@@ -125,17 +136,18 @@ class _Call:
             )
         served = target(self._request.rung)
         billed = counted and served.hosted and usage.cost is not None  # then it includes fees beyond tokens
-        self.meter.add(
+        self.conversation.meter.add(
             name,
             tokens,
             float(usage.cost or 0) if billed else list_price(served.hosted, served.model, tokens),
         )
-        self._executor.used.update(part.tool_name for part in response.parts if isinstance(part, NativeToolCallPart))
-        self._last_text = response.text or self._last_text
-        self._messages.append(response)
+        self.conversation.tools.used.update(
+            part.tool_name for part in response.parts if isinstance(part, NativeToolCallPart)
+        )
+        self.last_text = response.text or self.last_text
 
     async def _use(self, call: ToolCallPart) -> ToolReturnPart:
-        result = await self._executor.run(call.tool_name, call.args_as_dict())
+        result = await self.conversation.tools.run(call.tool_name, call.args_as_dict())
         outcome: Literal["failed", "success"] = "failed" if result.failed else "success"
         return ToolReturnPart(call.tool_name, result.text, call.tool_call_id, outcome=outcome)
 

@@ -7,12 +7,36 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
+from autoresearch.agents.clock import CallClock
 from autoresearch.config.schema import Rung
 from autoresearch.errors import Fault
 from autoresearch.journal.records import Role
 from autoresearch.sandbox.policy import Policy
+
+
+class ToolResult(NamedTuple):
+    text: str
+    failed: bool = False
+
+
+class Harness(Protocol):
+    """The tools that need the run: its sandbox, slots and history."""
+
+    trials_usd: float
+
+    async def shell(self, command: str, seconds: float | None, exclusive: bool, clock: CallClock) -> ToolResult: ...
+
+    async def trial(self, seconds: float | None, clock: CallClock) -> ToolResult: ...
+
+    def restore(self, iteration: int) -> ToolResult: ...
+
+    def edited(self) -> None:
+        """Told after each use of the `edit` tool."""
+
+    def notice(self, text: str) -> None:
+        """Tell the user."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +53,21 @@ class Request:
     policy: Policy  # confines any program that the agent starts
     max_cost_usd: float | None = None
     cores: tuple[int, ...] = ()  # where its processes may run without disturbing an evaluation; empty for any
+    notes: Path | None = None  # a folder that lasts from call to call. Its notes.md is in each prompt
+    history: Path | None = None  # read-only: N.md, N.diff and N.log for each iteration that has been judged
+    wall_seconds: float = math.inf  # until the run's time limit, which waiting does not put off
+    harness: Harness | None = None
+
+    @property
+    def folders(self) -> dict[str, str]:
+        """The notes and the history, by the variables that name them."""
+        named = {"AUTORESEARCH_NOTES": self.notes, "AUTORESEARCH_HISTORY": self.history}
+        return {name: str(folder) for name, folder in named.items() if folder}
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether our tools let the model run anything, so that the call is likely to take several turns."""
+        return bool(self.edit and self.harness and (self.rung.shell or self.rung.trial))
 
     @property
     def text(self) -> str:

@@ -26,9 +26,9 @@ from claude_agent_sdk import (
 from autoresearch.agents import kill_with_parent
 from autoresearch.agents.base import Reply, Request
 from autoresearch.agents.claude_stream import MessageReader, starts_request
-from autoresearch.agents.cost import CostMeter
+from autoresearch.agents.conversation import Conversation
 from autoresearch.agents.keys import rung_key
-from autoresearch.agents.tools import Tool, ToolExecutor, valid_text
+from autoresearch.agents.tools import Tool, valid_text
 from autoresearch.errors import Fault, TransientFault
 
 SERVER = "project"
@@ -50,10 +50,8 @@ class ClaudeAgent:
         self._scratch.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="claude-", dir=self._scratch) as folder:
             try:
-                async with asyncio.timeout(request.rung.seconds):
+                async with call.conversation.limited():
                     await call.run(Path(folder))
-            except TimeoutError:
-                return call.reply(timed_out=True)
             except ClaudeSDKError as error:
                 self._crashes += 1
                 said, cost = "\n".join([str(error).splitlines()[0], *call.stderr]), call.reply().cost_usd
@@ -69,9 +67,8 @@ class _Call:
     def __init__(self, request: Request) -> None:
         self.stderr: deque[str] = deque(maxlen=10)
         self._request = request
-        self._executor = ToolExecutor(request)
-        self._meter = CostMeter(request)
-        self._reader = MessageReader(request, self._meter)
+        self.conversation = Conversation(request)
+        self._reader = MessageReader(self.conversation)
 
     async def run(self, folder: Path) -> None:
         client = ClaudeSDKClient(self._options(folder))
@@ -83,24 +80,31 @@ class _Call:
             finally:
                 if not finished:
                     parent_pipe.close()  # kills it now; the client would let it spend for seconds more
+                await self.conversation.tools.close()
                 await client.disconnect()
 
-    def reply(self, *, timed_out: bool = False) -> Reply:
+    def reply(self) -> Reply:
         self._reader.count_reply()
-        return self._meter.reply(self._reader.last_text, self._executor, timed_out=timed_out)
+        return self.conversation.reply(self._reader.last_text)
 
     async def _converse(self, client: ClaudeSDKClient) -> bool:
         """Whether the program came to its end."""
         await client.query(prompt(self._request))
-        async for message in client.receive_response():
-            self._reader.read(message)
-            if self._meter.at_cap and starts_request(message):  # no hook runs before a request that it makes unasked
-                return False
-        return True
+        while True:
+            try:
+                async for message in client.receive_response():
+                    self._reader.read(message)
+                    # No hook runs before a request that the program makes unasked.
+                    if starts_request(message) and not self.conversation.affords_reply:
+                        return False
+                return True
+            except TransientFault as fault:
+                await self.conversation.wait_out(fault)
+            await client.query("The connection failed for a moment. Go on.")
 
     def _options(self, folder: Path) -> ClaudeAgentOptions:
         options = program_options(self._request, folder)
-        tools = self._executor.tools
+        tools = self.conversation.tools.offered.values()
         return replace(
             options,
             mcp_servers={SERVER: create_sdk_mcp_server(SERVER, tools=[self._as_mcp_tool(tool) for tool in tools])},
@@ -111,7 +115,7 @@ class _Call:
 
     def _as_mcp_tool(self, tool: Tool) -> SdkMcpTool[Any]:
         async def run(arguments: dict[str, Any]) -> dict[str, Any]:
-            result = await self._executor.run(tool.name, arguments)
+            result = await self.conversation.tools.run(tool.name, arguments)
             return {"content": [{"type": "text", "text": result.text}], "is_error": result.failed}
 
         return SdkMcpTool(tool.name, tool.description, tool.schema, run)
@@ -122,9 +126,11 @@ class _Call:
         called = [call["tool_name"].removeprefix(PREFIX) for call in batch["tool_calls"]]
         for name in called:
             if self._request.web and name in WEB_TOOLS:
-                self._executor.used[WEB_TOOLS[name]] += 1
-                self._meter.charge(WEB_CALL_USD)
-        return {"continue_": not (self._executor.end_turn(called) or self._meter.at_cap)}
+                self.conversation.tools.used[WEB_TOOLS[name]] += 1
+                self.conversation.meter.charge(WEB_CALL_USD)
+        note = self.conversation.end_turn(called)
+        context: Any = {"hookSpecificOutput": {"hookEventName": AFTER_TOOLS, "additionalContext": note}}
+        return context if note else {"continue_": note is not None}
 
 
 async def _connect(client: ClaudeSDKClient) -> None:
@@ -158,7 +164,7 @@ def program_options(request: Request, folder: Path) -> ClaudeAgentOptions:
     launcher.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'))
     launcher.chmod(0o700)
     system = folder / "system.md"  # a file, since a long text would overflow the command line
-    system.write_text(valid_text(request.system), encoding="utf-8")
+    system.write_text(valid_text(request.system + f"\n\n{request.task}" * request.runs_code), encoding="utf-8")
     web = list(WEB_TOOLS) if request.web else []
     return ClaudeAgentOptions(
         cli_path=launcher,
@@ -180,12 +186,14 @@ def program_options(request: Request, folder: Path) -> ClaudeAgentOptions:
 
 
 async def prompt(request: Request) -> AsyncIterator[dict[str, Any]]:
-    """The task, cached for longer than an evaluation takes, and then the part that changes with each call.
+    """A call that cannot run code is mostly one request, so only its task is cached, for longer than an evaluation.
 
-    The program would put its cache breakpoint last, so every call would pay to cache a prompt that no other shares.
+    In any other call the program caches the whole conversation. Its breakpoints leave no room for one of ours, so the
+    task is then a part of the system prompt.
     """
+    task = "" if request.runs_code else valid_text(request.task)
     blocks: list[dict[str, Any]] = [
-        {"type": "text", "text": valid_text(request.task), "cache_control": {"type": "ephemeral", "ttl": "1h"}},
+        {"type": "text", "text": task, "cache_control": {"type": "ephemeral", "ttl": "1h"}},
         {"type": "text", "text": valid_text(request.prompt)},
     ]
     yield {"type": "user", "message": {"role": "user", "content": [block for block in blocks if block["text"]]}}
@@ -194,7 +202,11 @@ async def prompt(request: Request) -> AsyncIterator[dict[str, Any]]:
 def _environment(request: Request) -> dict[str, str]:
     """The variables that override the user's."""
     environment = {
-        "DISABLE_PROMPT_CACHING": "1",  # turns off only the program's own breakpoints: see `prompt`
+        "DISABLE_PROMPT_CACHING": "" if request.runs_code else "1",  # only the program's own breakpoints: see `prompt`
+        # A tool may wait long for a slot. It must neither time out nor be moved to the background.
+        "MCP_TOOL_TIMEOUT": str(2**31 - 1),
+        "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT": "0",
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
         "ENABLE_TOOL_SEARCH": "false",  # finding a tool would take a turn
         "CLAUDE_CODE_MAX_RETRIES": "1",  # enough to renew a login; the loop does all other waiting
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

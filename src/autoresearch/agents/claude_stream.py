@@ -16,18 +16,17 @@ from claude_agent_sdk import (
 )
 
 from autoresearch.agents import keys
-from autoresearch.agents.base import Request
-from autoresearch.agents.cost import CHARS_PER_TOKEN, CostMeter, Tokens, list_price
+from autoresearch.agents.conversation import Conversation
+from autoresearch.agents.cost import CHARS_PER_TOKEN, Tokens, list_price
 from autoresearch.errors import Fault, TransientFault
 
 OWN_BACKOFF_SECONDS = 1.0  # a longer delay before the program's first retry is one that the provider asked for
 
 
 class MessageReader:
-    def __init__(self, request: Request, meter: CostMeter) -> None:
+    def __init__(self, conversation: Conversation) -> None:
         self.last_text = ""  # the text of the last reply that had any
-        self._rung = request.rung
-        self._meter = meter
+        self._conversation, self._rung, self._meter = conversation, conversation.request.rung, conversation.meter
         self._last_text_id: str | None = None  # the id of the reply that `last_text` is from
         self._streaming: dict[str, Any] | None = None  # the reply that is being streamed
         self._streamed_chars = 0
@@ -49,7 +48,7 @@ class MessageReader:
             case RateLimitEvent() if message.rate_limit_info.status == "rejected":
                 self._resets_at = message.rate_limit_info.resets_at
             case SystemMessage(subtype="api_retry") if message.data["error"] != "authentication_failed":
-                raise self._retry_fault(message.data["error_status"], message.data["retry_delay_ms"] / 1000)
+                self._allow_retry(message.data["error_status"], message.data["retry_delay_ms"] / 1000)
             case ResultMessage():
                 self._read_total(message)
                 if message.is_error:
@@ -94,11 +93,15 @@ class MessageReader:
         if usages and not guessed and not self._rung.price and not result.is_error:
             self._meter.usd = result.total_cost_usd
 
-    def _retry_fault(self, status: int | None, delay: float) -> TransientFault:
+    def _allow_retry(self, status: int | None, delay: float) -> None:
+        """The program is about to try again. Raises a fault, if that wait is better left to the loop."""
         self.count_reply()
+        if self._conversation.would_wait(delay):
+            self._conversation.clock.extend(delay)
+            return
         what = f"Claude's API answered {status}." if status else "The connection to Claude's API failed."
         retry_after = delay if delay >= OWN_BACKOFF_SECONDS else None
-        return TransientFault(what, cost_usd=self._meter.usd, retry_after=retry_after)
+        raise TransientFault(what, cost_usd=self._meter.usd, retry_after=retry_after)
 
     def _raise_fault(self, result: ResultMessage) -> None:
         """Returns if the model is to blame and not the provider: then the call has a reply, however poor."""

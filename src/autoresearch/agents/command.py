@@ -62,7 +62,7 @@ def _command(line: str, request: Request) -> Command:
     }
     return Command(
         ("/bin/sh", "-c", line),
-        env={**os.environ, **variables},
+        env={**os.environ, **variables, **request.folders},
         timeout=request.rung.seconds,
         stdin=request.text.encode(errors="replace"),
         cores=request.cores,

@@ -4,8 +4,6 @@ from dataclasses import asdict, dataclass
 
 from genai_prices import Usage, calc_price
 
-from autoresearch.agents.base import Reply, Request
-from autoresearch.agents.tools import ToolExecutor
 from autoresearch.config.schema import Price
 
 CHARS_PER_TOKEN = 4  # for a reply that was cut off before the provider counted it
@@ -31,37 +29,24 @@ def list_price(provider: str | None, model: str, tokens: Tokens) -> float | None
 
 
 class CostMeter:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, price: Price | None) -> None:
         self.usd: float | None = 0.0  # None once any part is unknown
+        self.last_usd = 0.0  # of the last reply
         self.model: str | None = None  # the last to answer
-        self._price = request.rung.price
-        self._cap = request.max_cost_usd
-        self._input_tokens = self._output_tokens = 0
+        self.input_tokens = self.output_tokens = 0
+        self._price = price
 
     def add(self, model: str, tokens: Tokens, listed_usd: float | None) -> None:
         """Count one reply. The rung's own price, if it has one, comes before the listed one."""
         self.model = model
-        self._input_tokens += tokens.input_tokens
-        self._output_tokens += tokens.output_tokens
-        self.charge(_cost(self._price, tokens) if self._price else listed_usd)
+        self.input_tokens += tokens.input_tokens
+        self.output_tokens += tokens.output_tokens
+        usd = _cost(self._price, tokens) if self._price else listed_usd
+        self.last_usd = usd or 0.0
+        self.charge(usd)
 
     def charge(self, usd: float | None) -> None:
         self.usd = None if usd is None or self.usd is None else self.usd + usd
-
-    @property
-    def at_cap(self) -> bool:
-        return self._cap is not None and self.usd is not None and self.usd >= self._cap
-
-    def reply(self, last_text: str, executor: ToolExecutor, *, timed_out: bool = False) -> Reply:
-        return Reply(
-            executor.answer(last_text),
-            self.usd,
-            timed_out=timed_out,
-            answered_by=self.model,
-            tools=dict(executor.used),
-            input_tokens=self._input_tokens,
-            output_tokens=self._output_tokens,
-        )
 
 
 def _cost(price: Price, tokens: Tokens) -> float:

@@ -1,4 +1,4 @@
-"""What a model's tools can reach: the scratch copy and the project's inputs, less everything hidden."""
+"""What a model's tools can reach: the copy, the project's inputs, the notes and the history, less what is hidden."""
 
 import os
 import time
@@ -28,7 +28,9 @@ class ProjectFiles:
     def __init__(self, request: Request) -> None:
         self._policy = request.policy
         self._folder = real(request.folder)
-        self._edit = request.edit
+        self._edit, self._variables = request.edit, request.folders
+        self._notes = request.notes and real(request.notes)
+        self._roots = [self._folder, *(real(Path(folder)) for folder in request.folders.values())]
 
     def read(self, path: str, line: int) -> str:
         """A page of a text file from this line on, or the names in a folder."""
@@ -63,21 +65,29 @@ class ProjectFiles:
 
     def writable(self, path: str) -> Path:
         """The file that a write to this path would change, if that is allowed."""
-        resolved = real(self._folder / path)
-        if not (
-            resolved.is_relative_to(self._folder) and edit_matcher(self._edit)(str(resolved.relative_to(self._folder)))
-        ):
+        resolved = real(self._located(path))
+        in_copy = resolved.is_relative_to(self._folder)
+        is_editable = in_copy and edit_matcher(self._edit)(str(resolved.relative_to(self._folder)))
+        if not (is_editable or (self._notes and resolved.is_relative_to(self._notes))):
             raise ToolError(f"{path} may not be changed. You may change: {', '.join(self._edit)}")
+        if resolved.exists() and not (resolved.is_file() and resolved.stat().st_size <= MAX_FILE_BYTES):
+            raise ToolError(f"{path} is not a plain file of at most {MAX_FILE_BYTES // 10**6} MB.")
         return resolved
 
+    def _located(self, path: str | Path) -> Path:
+        """A path may start with the variable for the notes or for the history."""
+        first, _, rest = str(path).partition("/")
+        folder = self._variables.get(first.strip("${}")) if first.startswith("$") else None
+        return Path(folder, rest) if folder else self._folder / path
+
     def _readable(self, path: str | Path) -> Path:
-        name = Path(os.path.relpath(self._folder / path, self._folder))
+        name = Path(os.path.relpath(self._located(path), self._folder))
         # The copy's links to inputs may lead somewhere that exists only inside the sandbox.
         is_input = not self._inputs.keys().isdisjoint((name, *name.parents))
         resolved = real((self._policy.project if is_input else self._folder) / name)
         lineage = (resolved, *resolved.parents)
-        if resolved.is_relative_to(self._folder):
-            allowed, lineage = True, lineage[: lineage.index(self._folder)]
+        if root := next((root for root in self._roots if root in lineage), None):
+            allowed, lineage = True, lineage[: lineage.index(root)]
         else:
             allowed = not set(self._inputs.values()).isdisjoint(lineage)
         # Forbidden, missing and hidden paths get the same answer, so that it does not reveal which hidden files exist.

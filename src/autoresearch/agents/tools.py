@@ -5,15 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from autoresearch.agents.base import Request
+from autoresearch.agents.base import Request, ToolResult
+from autoresearch.agents.clock import CallClock
 from autoresearch.agents.files import ProjectFiles, ToolError
+from autoresearch.project.scope import BLOCK_RULE, respects_blocks
 
-MAX_TURNS = 30  # replies in one call; a model that needs more is stuck in a loop
-MAX_ANSWER_CHARS = 32_000
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Read(BaseModel):
@@ -33,14 +34,32 @@ class Change(BaseModel):
 
 
 class Edit(BaseModel):
-    explanation: str = ""
     changes: list[Change] = Field(min_length=1)
+
+
+class Restore(BaseModel):
+    iteration: int = Field(ge=0)
+
+
+class Shell(BaseModel):
+    command: str = Field(min_length=1)
+    seconds: Seconds | None = None
+    exclusive: bool = False
+
+
+class Trial(BaseModel):
+    seconds: Seconds | None = None
+
+
+class Submit(BaseModel):
+    explanation: str = ""
 
 
 class Tool(NamedTuple):
     name: str
     description: str
     schema: dict[str, Any]
+    arguments: type[BaseModel]
 
 
 def _object(required: list[str], **properties: dict[str, Any]) -> dict[str, Any]:
@@ -48,82 +67,147 @@ def _object(required: list[str], **properties: dict[str, Any]) -> dict[str, Any]
 
 
 # Written out, because generated schemas are twice as long and go with every request.
-_TEXT = {"type": "string"}
+_TEXT, _INTEGER, _NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}
 _CHANGE = _object(["path", "old", "new"], path=_TEXT, old=_TEXT, new=_TEXT)
 READ = Tool(
     "read",
     "Read a file from `line` on, or list a folder. Paths are relative to the project. "
     "Files shown in the prompt are current: do not read them again.",
-    _object(["path"], path=_TEXT, line={"type": "integer"}),
+    _object(["path"], path=_TEXT, line=_INTEGER),
+    Read,
 )
 SEARCH = Tool(
     "search",
     "Find the lines that hold `text` (literal, any letter case) in the project, or under `path`.",
     _object(["text"], text=_TEXT, path=_TEXT),
+    Search,
 )
 EDIT = Tool(
     "edit",
-    "Make your whole edit, in one call: once it applies, you are done and get no further turn. Put your full "
-    "written answer in `explanation`. Each change replaces the one place in the file where `old` occurs with `new`; "
-    "an empty `old` writes the whole file. If any change fails, none is made.",
-    _object(["explanation", "changes"], explanation=_TEXT, changes={"type": "array", "items": _CHANGE}),
+    "Each change replaces the one place in the file where `old` occurs with `new`; an empty `old` writes the whole "
+    "file. If any change fails, none is made.",
+    _object(["changes"], changes={"type": "array", "items": _CHANGE}),
+    Edit,
+)
+RESTORE = Tool(
+    "restore",
+    "Merge an earlier iteration's edit into your files, to build on it.",
+    _object(["iteration"], iteration=_INTEGER),
+    Restore,
+)
+SHELL = Tool(
+    "shell",
+    "Run a command in your copy of the project, for up to `seconds` (120). Changes to editable files are part of your "
+    "edit, so keep scratch files in $TMPDIR. Nothing stays running. To time code or use a GPU, set `exclusive`: it "
+    "waits for the hardware that measures.",
+    _object(["command"], command=_TEXT, seconds=_NUMBER, exclusive={"type": "boolean"}),
+    Shell,
+)
+TRIAL = Tool(
+    "trial",
+    "Build, check, run and score your files as the harness will, and get the metrics and the log. "
+    "`seconds` sets a shorter budget. It keeps and discards nothing.",
+    _object([], seconds=_NUMBER),
+    Trial,
+)
+SUBMIT = Tool(
+    "submit",
+    "End the call: the editable files as they stand are your edit. Put your full written answer in `explanation`. "
+    "To save a turn, call it in the same reply as your last edits and tests: it holds only if they all succeed.",
+    _object(["explanation"], explanation=_TEXT),
+    Submit,
 )
 
 
-class Result(NamedTuple):
-    text: str
-    failed: bool = False
+def tools_for(request: Request) -> list[Tool]:
+    edits, rung = bool(request.edit), request.rung
+    offered = [
+        (READ, True),
+        (SEARCH, True),
+        (EDIT, edits),
+        (RESTORE, request.runs_code),
+        (SHELL, request.runs_code and rung.shell),
+        (TRIAL, request.runs_code and rung.trial),
+        (SUBMIT, edits),
+    ]
+    return [tool for tool, is_offered in offered if is_offered]
 
 
 class ToolExecutor:
-    """The tools of one call, and what the model has done with them."""
+    """The tools of one call, and what the model has done with them. They run one at a time, in the order asked."""
 
-    def __init__(self, request: Request) -> None:
-        self.tools = (READ, SEARCH, EDIT) if request.edit else (READ, SEARCH)
+    def __init__(self, request: Request, clock: CallClock) -> None:
+        self.offered = {tool.name: tool for tool in tools_for(request)}
         self.used: Counter[str] = Counter()
-        self._files = ProjectFiles(request)
-        self._applied: list[Edit] = []
-        self._turns = 0
-        self._edits_this_turn = 0
+        self.explanation: str | None = None  # once it has submitted
+        self._request, self._clock, self._files = request, clock, ProjectFiles(request)
+        self._succeeded: list[BaseModel] = []  # in this turn
+        self._lock = asyncio.Lock()
+        self._running: set[asyncio.Task[ToolResult]] = set()
 
-    async def run(self, name: str, arguments: Mapping[str, Any]) -> Result:
-        names = [tool.name for tool in self.tools]
-        if name not in names:
-            return Result(f"There is no such tool. You have: {', '.join(names)}.", failed=True)
+    async def run(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+        if name not in self.offered:
+            return ToolResult(f"There is no such tool. You have: {', '.join(self.offered)}.", failed=True)
         self.used[name] += 1
+        # A task of its own, which `close` can end whichever task has asked for it.
+        self._running.add(task := asyncio.create_task(self._run_in_turn(self.offered[name], arguments)))
+        text, failed = await asyncio.shield(task)
+        self._running.discard(task)
+        return ToolResult(valid_text(text), failed)
+
+    async def close(self) -> None:
+        self.offered = {}
+        for task in self._running:
+            task.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+
+    def end_turn(self, called: Sequence[str]) -> str:
+        """Accept a `submit` among the tools that a reply called, or say why not."""
+        succeeded, self._succeeded = self._succeeded, []
+        submits = [each for each in succeeded if isinstance(each, Submit)]
+        # Counted from the names, since the Claude program refuses malformed arguments without telling us.
+        acting = [tool for tool in (EDIT, RESTORE, SHELL, TRIAL) if tool.name in self.offered]
+        failed = [
+            tool.name
+            for tool in acting
+            if called.count(tool.name) > sum(isinstance(each, tool.arguments) for each in succeeded)
+        ]
+        if submits and not failed:
+            self.explanation = submits[-1].explanation
+        return f"Nothing was submitted, since `{failed[0]}` failed in the same reply." if submits and failed else ""
+
+    async def _run_in_turn(self, tool: Tool, arguments: Mapping[str, Any]) -> ToolResult:
         try:
-            return Result(valid_text(await self._run(name, arguments)))
+            async with self._lock:
+                result = await self._run(asked := tool.arguments.model_validate(arguments))
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
-            return Result(f"Bad arguments. {'; '.join(problems)}", failed=True)
+            return ToolResult(f"Bad arguments. {'; '.join(problems)}", failed=True)
         except (ToolError, ValueError) as error:  # a ValueError is for text that no path or file can hold
-            return Result(valid_text(str(error)), failed=True)
+            return ToolResult(str(error), failed=True)
         except OSError as error:
-            return Result(f"That failed: {error.strerror}.", failed=True)
+            return ToolResult(f"That failed: {error.strerror}.", failed=True)
+        self._succeeded += [] if result.failed else [asked]
+        return result
 
-    def end_turn(self, called: Sequence[str]) -> bool:
-        """Whether the call is over, after a reply that called these tools. It ends once the edits apply."""
-        applied, self._edits_this_turn = self._edits_this_turn, 0
-        self._turns += 1
-        return 0 < applied == called.count(EDIT.name) or self._turns >= MAX_TURNS
-
-    def answer(self, last_text: str) -> str:
-        """The model's written answer, given the text of its last reply."""
-        parts = dict.fromkeys(part.strip() for part in (last_text, *(edit.explanation for edit in self._applied)))
-        return valid_text("\n\n".join(parts).strip()[-MAX_ANSWER_CHARS:])
-
-    async def _run(self, name: str, arguments: Mapping[str, Any]) -> str:
-        if name == READ.name:
-            read = Read.model_validate(arguments)
-            return await asyncio.to_thread(self._files.read, read.path, read.line)
-        if name == SEARCH.name:
-            search = Search.model_validate(arguments)
-            return await asyncio.to_thread(self._files.search, search.text, search.path)
-        edit = Edit.model_validate(arguments)
-        if edit not in self._applied:  # small models repeat a tool call
-            self._apply(edit)  # not in a thread, which could keep writing after a cancelled call
-        self._edits_this_turn += 1
-        return "Applied."
+    async def _run(self, asked: BaseModel) -> ToolResult:
+        harness = self._request.harness
+        match asked:
+            case Read():
+                return ToolResult(await asyncio.to_thread(self._files.read, asked.path, asked.line))
+            case Search():
+                return ToolResult(await asyncio.to_thread(self._files.search, asked.text, asked.path))
+            case Edit():
+                if asked not in self._succeeded:  # small models repeat a tool call
+                    self._apply(asked)  # not in a thread, which could keep writing after a cancelled call
+                return ToolResult("Applied.")
+            case Restore() if harness:
+                return harness.restore(asked.iteration)
+            case Shell() if harness:
+                return await harness.shell(asked.command, asked.seconds, asked.exclusive, self._clock)
+            case Trial() if harness:
+                return await harness.trial(asked.seconds, self._clock)
+        return ToolResult("Received.")
 
     def _apply(self, edit: Edit) -> None:
         contents: dict[Path, bytes] = {}
@@ -133,12 +217,15 @@ class ToolExecutor:
                 if change.old and not path.exists():
                     raise ToolError(f"Nothing was changed: there is no {change.path}. To create it, leave `old` empty.")
                 contents[path] = path.read_bytes() if path.exists() else b""
-            contents[path] = _changed(contents[path], change)
+            before, contents[path] = contents[path], _changed(contents[path], change)
+            if not respects_blocks(before, contents[path]):
+                raise ToolError(f"Nothing was changed: {change.path} {BLOCK_RULE}.")
         for path in contents:
             path.parent.mkdir(parents=True, exist_ok=True)
         for path, content in contents.items():
             path.write_bytes(content)
-        self._applied.append(edit)
+        if self._request.harness:
+            self._request.harness.edited()
 
 
 def valid_text(text: str) -> str:

@@ -8,12 +8,14 @@ from typer import Argument, Option
 
 from autoresearch.cli import options as opt
 from autoresearch.errors import UsageError, require_extra
-from autoresearch.text import one_line
+from autoresearch.text import one_line, parse_duration
 
 
 def try_(
     message: Annotated[str | None, Option("--message", "-m", metavar="TEXT", help="The idea behind the edit.")] = None,
     tune: Annotated[bool, Option("--tune", help="Give the tuner a turn on the best code instead.")] = False,
+    trial: Annotated[bool, Option("--trial", help="Only run the edit: no verdict, and no iteration used.")] = False,
+    budget: Annotated[str | None, Option(metavar="TIME", help="A shorter budget for a trial, such as 20s.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the verdict as JSON, and nothing else.")] = False,
     run: opt.RunOption = None,
 ) -> None:
@@ -23,23 +25,41 @@ def try_(
 
     \b
     Example:
+      autoresearch try --trial --budget 20s
       autoresearch try -m "Add a cosine schedule"
     """
     import json
 
     from autoresearch.reports.terminal.live import LiveView
-    from autoresearch.reports.terminal.status import print_verdict, verdict
+    from autoresearch.reports.terminal.status import print_trial, print_verdict, trial_answer, verdict
     from autoresearch.runs.run import load
 
-    if tune == bool(message):
-        raise UsageError('Give either the idea behind your edit, as in -m "Add dropout", or --tune.')
+    if tune + trial + bool(message) != 1:
+        raise UsageError('Give either the idea behind your edit, as in -m "Add dropout", or --trial, or --tune.')
+    if budget and not trial:
+        raise UsageError("--budget is only for --trial: an edit is judged on the task's whole budget.")
     loaded = load(run)
+    if trial:
+        with nullcontext() if as_json else LiveView() as view:
+            ran = loaded.trial(_seconds(budget) if budget else None, view)
+        if as_json:
+            print(json.dumps(trial_answer(loaded.folder, loaded.state, ran), indent=1))
+        else:
+            print_trial(loaded.folder, loaded.state, ran)
+        return
     with nullcontext() if as_json else LiveView() as view:
         iteration = loaded.try_edit(message, view) if message else loaded.try_tuner(view)
     if as_json:
         print(json.dumps(verdict(loaded.state, iteration), indent=1))
     else:
         print_verdict(loaded.state, iteration)
+
+
+def _seconds(text: str) -> float:
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise UsageError(f"--budget: {error}.") from None
 
 
 def steer(text: Annotated[str, Argument(metavar="TEXT")], run: opt.RunOption = None) -> None:

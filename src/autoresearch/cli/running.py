@@ -9,7 +9,8 @@ from typer import Option
 from autoresearch.cli import options as opt
 
 if TYPE_CHECKING:
-    from autoresearch.runs.run import OnEvent, Run
+    from autoresearch.journal.state import Listener
+    from autoresearch.runs.run import Run
 
 
 def run(
@@ -83,7 +84,7 @@ def resume(
     watch(lambda view: resume(run, settings=settings, on_event=view))
 
 
-def watch(work: Callable[["OnEvent"], "Run"]) -> "Run":
+def watch(work: Callable[["Listener"], "Run"]) -> "Run":
     """Show a run as it goes, and then how it ended."""
     from autoresearch.reports.terminal.live import LiveView
     from autoresearch.reports.terminal.status import print_result

@@ -13,7 +13,8 @@ from autoresearch.errors import CannotConfine, UsageError
 from autoresearch.text import one_line
 
 if TYPE_CHECKING:
-    from autoresearch.runs.run import OnEvent, Run
+    from autoresearch.journal.state import Listener
+    from autoresearch.runs.run import Run
 
 
 def demo() -> None:
@@ -32,7 +33,7 @@ def demo() -> None:
     folder = next(Path(name) for name in names if not Path(name).exists())
     lay_out("digits", folder)
 
-    def run(view: "OnEvent") -> "Run":
+    def run(view: "Listener") -> "Run":
         try:
             return start(folder, name="demo", on_event=view)
         except CannotConfine:

@@ -5,6 +5,8 @@ from typing import Any
 _PLAIN_LOOP = {
     "agent.timeout": None,
     "agent.web": False,
+    "agent.shell": False,
+    "agent.trial": False,
     "ladder.patience": 3,
     "search.keep": "greedy",
     "search.structured": False,
@@ -14,6 +16,7 @@ _PLAIN_LOOP = {
     "search.tune": False,
     "search.overlap": False,
     "search.prune": False,
+    "search.remember": False,
     "search.jobs": 1,
     "search.final_runs": 0,
 }

@@ -150,6 +150,8 @@ class AgentSettings(Section):
     command: Text | None = None
     timeout: Timeout | None = None
     web: bool = False
+    shell: bool = True
+    trial: bool = True
     base_url: Text | None = None
     api_key_env: Text | None = None
     price: Price | None = None
@@ -182,6 +184,11 @@ class Rung(AgentSettings):
         return self.backend != "tuner"
 
     @property
+    def has_tools(self) -> bool:
+        """Whether the model works through our own tools."""
+        return self.backend in ("claude", "api")
+
+    @property
     def seconds(self) -> float:
         """How long one call may take; infinite for no limit."""
         return self.timeout or (1200.0 if self.effort == "max" else 600.0)
@@ -209,6 +216,7 @@ class Search(Section):
     tune: bool = True
     overlap: bool = True
     prune: bool = True
+    remember: bool = True
     jobs: Positive = 1
     final_runs: Annotated[Count | None, _word_as("auto", None)] = None
     cluster: Text | None = None

@@ -24,6 +24,8 @@ class Job:
 
 
 class Runner(Protocol):
+    hardware: str  # of one slot, in words
+
     async def evaluate(self, job: Job, report: Callable[[Progress], None]) -> Measurement:
         """Build, check, run and score a tree. A bad edit is a result; a bad machine raises a `Fault`.
 

@@ -54,6 +54,11 @@ class LocalRunner:
         self._workspaces = [
             SlotWorkspace(context, slot, scratch / f"slot{number}") for number, slot in enumerate(slots)
         ]
+        # Copies of their own, so that what a trial leaves in task.cache reaches no evaluation.
+        self._trial_workspaces = [
+            SlotWorkspace(context, slot, scratch / f"trial{number}") for number, slot in enumerate(slots)
+        ]
+        self.hardware = slots[0].describe()
         self._guard = LeftoverGuard(len(slots), on_cluster=bool(config.search.cluster))
 
     async def evaluate(self, job: Job, report: Callable[[Progress], None]) -> Measurement:
@@ -70,7 +75,8 @@ class LocalRunner:
         """There is nothing to release between evaluations."""
 
     async def _measure(self, job: Job, log: Log, report: Callable[[Progress], None]) -> Measurement:
-        workspace, costs = self._workspaces[job.slot], list[float]()
+        workspaces = self._trial_workspaces if job.spec.purpose == "trial" else self._workspaces
+        workspace, costs = workspaces[job.slot], list[float]()
         workspace.record_missing(job)
 
         async def measure(hidden: Files = ()) -> Measurement:

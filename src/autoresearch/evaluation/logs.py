@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from autoresearch.metrics.lines import decode
+from autoresearch.text import plain
 
 LOG_PART = 1 << 19  # bytes kept of a log's head, and as many of its tail
 _TAIL_CHARACTERS = 2000  # of each stream
@@ -86,10 +87,33 @@ class Tail:
         self._streams[stream].add(data)
 
     def __str__(self) -> str:
-        return "\n".join(filter(None, (_as_shown(bytes(ending)) for ending in self._streams.values())))
+        return "\n".join(filter(None, (as_shown(bytes(end))[-_TAIL_CHARACTERS:] for end in self._streams.values())))
 
 
-def _as_shown(output: bytes) -> str:
+def as_shown(output: bytes) -> str:
     """As a terminal would leave it: a redrawn line shows only its last state."""
     lines = (line.rstrip("\r").rpartition("\r")[2] for line in decode(output).split("\n"))
-    return "\n".join(lines).rstrip()[-_TAIL_CHARACTERS:]
+    return plain("\n".join(lines)).rstrip()
+
+
+def read_log(path: Path, last_bytes: int = 2 * LOG_PART + 100) -> str:
+    """Empty if there is no such log."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - last_bytes))
+        return as_shown(file.read())
+
+
+def run_and_scorer_output(path: Path, *, scored: bool) -> tuple[str, str]:
+    """The end of what `task.run` printed, and of what `task.score` did."""
+    text = read_log(path, 1 << 16) + "\n"
+    before, _, scorer = text.rpartition("[score]\n") if scored and "[score]\n" in text else (text, "", "")
+    return _end(before.rpartition("[run]\n")[2]), _end(scorer)
+
+
+def _end(text: str) -> str:
+    """From the start of a line, where there is one."""
+    text = text.strip()
+    end = text[-_TAIL_CHARACTERS:]
+    return text if end == text else "[...]\n" + (end.partition("\n")[2] or end)

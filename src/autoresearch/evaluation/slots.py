@@ -1,6 +1,8 @@
 """Divides this machine into equal slots, since results on a time budget compare only on equal hardware."""
 
 import os
+import platform
+import re
 import shutil
 import socket
 import subprocess
@@ -11,6 +13,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from autoresearch.errors import UsageError
+from autoresearch.text import count
 
 _THREAD_COUNTS = (
     "OMP_NUM_THREADS",
@@ -39,6 +42,20 @@ class Slot:
         if self.threads:
             env |= dict.fromkeys(_THREAD_COUNTS, str(self.threads))
         return env
+
+    def describe(self) -> str:
+        """Such as "4 cores of AMD EPYC 7R13, 1 x NVIDIA H100 with 81559 MiB"."""
+        details = Path("/proc/cpuinfo")
+        model = re.search(r"model name\s*: (.+)", details.read_text()) if details.exists() else None
+        gpus = visible_gpus() if self.gpus is None else self.gpus
+        kinds = sorted({each.replace(", ", " with ") for each in ask_nvidia("name,memory.total")}) if gpus else []
+        cards = f", {len(gpus)} x {' or '.join(kinds) or 'GPU'}" if gpus else ""
+        return f"{count(self.threads or len(self.cores), 'core')} of {model[1] if model else platform.machine()}{cards}"
+
+
+def spare_slot(cores: tuple[int, ...]) -> Slot:
+    """For an agent's commands on cores that no evaluation uses. The GPUs are all the slots'."""
+    return Slot(cores, (), _free_ports(1)[0], threads=len(cores))
 
 
 def divide(jobs: int, gpus: int | None, *, spare: bool) -> tuple[list[Slot], tuple[int, ...]]:
@@ -106,6 +123,6 @@ def _share_gpus(jobs: int, each: int | None) -> list[tuple[str, ...] | None]:
     return [visible[job * each : (job + 1) * each] for job in range(jobs)]
 
 
-def _free_ports(count: int) -> list[int]:
+def _free_ports(wanted: int) -> list[int]:
     with ExitStack() as held:  # all at once, so that they differ
-        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(wanted)]

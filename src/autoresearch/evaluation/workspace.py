@@ -25,6 +25,17 @@ _COPIED_BYTES = 256_000_000  # of loose input files, for each slot
 _LEAST_LIMIT, _BASELINE_MULTIPLE, _FIXED_LIMIT = 60.0, 10, 1800.0
 
 
+def loose_files(config: Config, project: Path, snapshot: Snapshot) -> dict[str, Path]:
+    """Inputs that a workspace gets its own copy of. A task often overwrites a single file such as model.pt."""
+    granted = {project / name for name in config.sandbox.write}
+    files = {name: project / name for name in snapshot.inputs}
+    sizes = {name: path.stat().st_size for name, path in files.items() if path.is_file() and not path.is_symlink()}
+    names = sorted(sizes, key=sizes.__getitem__)
+    totals = accumulate(map(sizes.__getitem__, names))
+    fitting = (name for name, total in zip(names, totals, strict=True) if total <= _COPIED_BYTES)
+    return {name: files[name] for name in fitting if files[name] not in granted}
+
+
 @dataclass(frozen=True)
 class EvaluationContext:
     """What the slots share."""
@@ -35,20 +46,6 @@ class EvaluationContext:
     snapshot: Snapshot
     sandbox: Sandbox
     baseline_seconds: dict[str, float] = field(default_factory=dict)  # by stage
-
-    @cached_property
-    def loose_files(self) -> dict[str, Path]:
-        """Inputs that an evaluation gets its own copy of. A task often overwrites a single file such as model.pt."""
-        granted = {self.project / name for name in self.config.sandbox.write}
-        files = {name: self.project / name for name in self.snapshot.inputs}
-        sizes = {name: path.stat().st_size for name, path in files.items() if path.is_file() and not path.is_symlink()}
-        names = sorted(sizes, key=sizes.__getitem__)
-        fitting = (
-            name
-            for name, total in zip(names, accumulate(map(sizes.__getitem__, names)), strict=True)
-            if total <= _COPIED_BYTES
-        )
-        return {name: files[name] for name in fitting if files[name] not in granted}
 
     def time_limit(self, stage: str, job: Job) -> float:
         if stage == "run":
@@ -66,7 +63,8 @@ class SlotWorkspace:
     @cached_property
     def edited(self) -> Workspace:
         context = self.context
-        return self._copy(context.snapshot, "copy", context.config.task.cache, context.loose_files)
+        copies = loose_files(context.config, context.project, context.snapshot)
+        return self._copy(context.snapshot, "copy", context.config.task.cache, copies)
 
     @cached_property
     def original(self) -> Workspace:

@@ -21,7 +21,7 @@ from autoresearch.journal.records import (
     Status,
 )
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Timed(Record):
@@ -36,6 +36,8 @@ class RunStarted(Timed):
     file: dict[str, Any] = Field(default_factory=dict)  # the config file's own keys, to tell later what changed in it
     snapshot: Snapshot
     brief: str = ""
+    digest: str = ""  # what the agent is told of the project's earlier runs
+    hardware: str = ""  # of one slot, in words
     seed: int
     sandbox: str  # the mechanism, or "off"
     manual: bool = False
@@ -49,6 +51,7 @@ class Resumed(Timed):
     config: Config
     file: dict[str, Any] = Field(default_factory=dict)
     sandbox: str
+    hardware: str = ""
 
 
 class IterationStarted(Timed):
@@ -65,6 +68,7 @@ class IterationStarted(Timed):
     explanation: str = ""
     rejection: Rejection | None = None
     reason: str = ""
+    data_bytes: int = 0
 
 
 class CallStarted(Timed):
@@ -82,8 +86,10 @@ class CallStarted(Timed):
 class CallFinished(Timed):
     type: Literal["call_finished"] = "call_finished"
     call: int
-    ending: Literal["done", "timeout", "fault", "lost"]
-    seconds: float = 0.0
+    ending: Literal["done", "timeout", "cut_off", "fault", "lost"]  # cut_off: by a fault, after it had made an edit
+    seconds: float = 0.0  # less those that it waited for a slot
+    waited_seconds: float = 0.0
+    shell_seconds: float = 0.0  # for which its commands held a slot
     cost_usd: float | None = None  # None: unknown
     text: str = ""
     answered_by: str | None = None
@@ -94,6 +100,8 @@ class CallFinished(Timed):
     tree: str | None = None
     rejection: Rejection | None = None
     reason: str = ""
+    data_bytes: int = 0  # if the edit embeds a large block of data
+    notes: str | None = None  # the tree of the agent's notes, if the call changed them
 
 
 class Rebased(Timed):
@@ -113,6 +121,7 @@ class EvaluationStarted(EvaluationSpec, Timed):
     parent: int | None = None  # the evaluation whose tree it was built from
     switched: tuple[int, ...] = ()  # older edits turned on or off for this evaluation; in a retest, the one under test
     pair: int | None = None  # for two runs that are compared with each other: the number of the first
+    call: int | None = None  # that asked for a trial
     slot: int
 
 

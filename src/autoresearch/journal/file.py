@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from autoresearch.errors import AutoresearchError, Fault, UsageError
-from autoresearch.journal.events import FORMAT, EvaluationStarted, Event, RunStarted
+from autoresearch.journal.events import FORMAT, EvaluationStarted, Event, Resumed, RunStarted
 from autoresearch.journal.state import RunState
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
@@ -39,14 +39,20 @@ def read_events(path: Path) -> list[Event]:
 
 
 def _migrate(events: list[Event]) -> list[Event]:
-    """In format 1 every evaluation had the task's whole budget."""
-    if not events or not isinstance(start := events[0], RunStarted) or start.format > 1:
+    if not events or not isinstance(start := events[0], RunStarted) or start.format == FORMAT:
         return events
-    whole = {"budget": start.config.task.budget}
-    return [
-        each.model_copy(update=whole) if isinstance(each, EvaluationStarted) and not each.budget else each
-        for each in events
-    ]
+    return [_migrated(event, start) for event in events]
+
+
+def _migrated(event: Event, start: RunStarted) -> Event:
+    match event:
+        case EvaluationStarted(budget=0):  # in format 1 every evaluation had the task's whole budget
+            return event.model_copy(update={"budget": start.config.task.budget})
+        case RunStarted() | Resumed() if "shell" not in event.config.agent.model_fields_set:
+            # Before format 3 no model could run code. A preset's run, above all, must go on as it began.
+            agent = event.config.agent.model_copy(update={"shell": False, "trial": False})
+            return event.model_copy(update={"config": event.config.model_copy(update={"agent": agent})})
+    return event
 
 
 def read_state(path: Path) -> RunState:

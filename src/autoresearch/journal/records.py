@@ -17,8 +17,9 @@ Source = Literal["ladder", "tuner", "manual"]
 # combine: known edits together, with no new one.
 # last_combine: the best, with just the edits that are believed to help when the search ends.
 # control: the best code again, to test the machine. final, final_baseline: the fresh measurement at the end.
+# trial: an unfinished edit, run for its author. No verdict rests on it.
 Purpose = Literal[
-    "baseline", "repeat", "edit", "retest", "combine", "last_combine", "control", "final", "final_baseline"
+    "baseline", "repeat", "edit", "retest", "combine", "last_combine", "control", "final", "final_baseline", "trial"
 ]
 COMBINATIONS: tuple[Purpose, ...] = ("combine", "last_combine")
 FINAL_PURPOSES: tuple[Purpose, ...] = ("final", "final_baseline")

@@ -1,9 +1,11 @@
 """A run's state: a fold over its events. It replays recorded decisions and never makes one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from autoresearch.config.schema import TUNER, Rung, rung_label
+from autoresearch.errors import UsageError
 from autoresearch.journal import events as ev
 from autoresearch.journal.records import (
     ANALYSES,
@@ -18,6 +20,9 @@ from autoresearch.journal.records import (
     Source,
     Status,
 )
+from autoresearch.text import numbers
+
+Listener = Callable[[ev.Event | ev.Progress, "RunState"], None]
 
 
 class Proposer(NamedTuple):
@@ -56,7 +61,7 @@ class Call:
     @property
     def answered(self) -> bool:
         """Whether it is over, and no fault took it."""
-        return self.end is not None and self.end.ending in ("done", "timeout")
+        return self.end is not None and self.end.ending in ("done", "timeout", "cut_off")
 
     @property
     def cost_usd(self) -> float | None:
@@ -66,6 +71,7 @@ class Call:
 @dataclass(slots=True, eq=False)
 class Evaluation:
     start: ev.EvaluationStarted
+    began: float = 0.0  # the run's seconds when it started
     end: ev.EvaluationFinished | None = None
     run_so_far: tuple[float, float] = (0.0, 0.0)  # the run's dollars and seconds when it finished
 
@@ -91,6 +97,9 @@ class Iteration:
     explanation: str = ""
     calls: list[Call] = field(default_factory=list)
     evaluations: list[Evaluation] = field(default_factory=list)
+    trials: list[Evaluation] = field(default_factory=list)
+    data_bytes: int = 0  # if the edit embeds a large block of data
+    best_then: Evaluation | None = None  # when it was judged
     verdict: ev.Judged | None = None
     analyses: dict[Role, str] = field(default_factory=dict)
     last: Call | Evaluation | None = None  # its latest finished step that no fault took
@@ -110,14 +119,27 @@ class Iteration:
 
     @property
     def result(self) -> Measurement | None:
-        """What its latest finished evaluation found."""
-        return next((each.result for each in reversed(self.evaluations) if each.result), None)
+        return self.last_run.result if self.last_run else None
+
+    @property
+    def last_run(self) -> Evaluation | None:
+        """Its latest evaluation that has a result."""
+        return next((each for each in reversed(self.evaluations) if each.result), None)
 
     @property
     def cost_usd(self) -> float | None:
-        """Of its calls and evaluations; None if any part is unknown."""
-        costs = [call.cost_usd for call in self.calls] + [each.end.cost_usd for each in self.evaluations if each.end]
+        """Of its calls, trials and evaluations; None if any part is unknown."""
+        ends = [each.end for each in (*self.trials, *self.evaluations) if each.end]
+        costs = [call.cost_usd for call in self.calls] + [end.cost_usd for end in ends]
         return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+    def switches(self, other: Evaluation | None) -> str:
+        """How the other edits that it ran with differ from those of `other`: "iterations 3 off and 5 on"."""
+        if not (ran := self.last_run) or not other:
+            return ""
+        on, off = set(ran.start.edits) - {self.number}, set(other.start.edits) - {self.number}
+        parts = [f"{numbers(sorted(edits))} {word}" for word, edits in (("off", off - on), ("on", on - off)) if edits]
+        return f"iteration{'s' * (len(on ^ off) > 1)} {' and '.join(parts)}" if parts else ""
 
 
 class RunState:
@@ -126,6 +148,7 @@ class RunState:
         self.config = start.config
         self.file = start.file
         self.sandbox = start.sandbox  # "off" if it ever was
+        self.hardware = start.hardware
         self.status: Status = "running"
         self.reason = ""  # why the run ended
         self.iterations: list[Iteration] = []  # by number, as are calls and evaluations
@@ -135,6 +158,7 @@ class RunState:
         self.scored: list[Evaluation] = []  # those with a value, but for retests
         self.retested: list[Evaluation] = []  # retests with a value
         self.controls: list[Evaluation] = []
+        self.trials: list[Evaluation] = []  # these are in none of the lists of results
         self.values: dict[str, list[float]] = {}  # by tree: what it scored in the search
         self.pairs: dict[int, list[Evaluation]] = {}  # the runs of each pair, less any that a fault took
         self.half_pairs: set[int] = set()  # those whose second run has yet to start
@@ -157,6 +181,7 @@ class RunState:
         self.noise: float | None = None  # of one evaluation, as a standard deviation
         self.effects: dict[int, Effect] = {}
         self.notes: list[ev.Steered] = []
+        self.agent_notes: str | None = None  # their tree
         self.notices: list[ev.Noticed] = []
         self.search_ended: str | None = None
         self.combined_last = False  # whether the edits have been combined, or measured afresh, since the last verdict
@@ -216,6 +241,13 @@ class RunState:
     def analysing(self) -> bool:
         return any(call.start.role in ANALYSES for call in self.calling.values())
 
+    def iteration(self, number: int) -> Iteration:
+        """By a number that the user gave."""
+        if not 0 <= number < len(self.iterations):
+            there = f"Its iterations are 0 to {len(self.iterations) - 1}." if self.iterations else "It has none yet."
+            raise UsageError(f"Run {self.name} has no iteration {number}. {there}")
+        return self.iterations[number]
+
     def is_running(self, purpose: Purpose) -> bool:
         return any(each.start.purpose == purpose for each in self.running.values())
 
@@ -241,6 +273,7 @@ class RunState:
         match event:
             case ev.IterationStarted():
                 iteration = Iteration(event, self.evaluations[event.parent], event.tree, event.explanation)
+                iteration.data_bytes = event.data_bytes
                 self.iterations.append(iteration)
                 self.open[event.iteration] = iteration
                 self.ladder_turns += event.source == "ladder"
@@ -285,7 +318,7 @@ class RunState:
             case ev.Resumed():
                 self.judged_before, self._undecided = len(self.judged), len(self.evaluations)
                 self.config, self.status, self.reason, self.search_ended = event.config, "running", "", None
-                self.resumed_at = event.at
+                self.resumed_at, self.hardware = event.at, event.hardware
                 self.file, self.sandbox = event.file, "off" if self.sandbox == "off" else event.sandbox
 
     def _finish_call(self, event: ev.CallFinished) -> None:
@@ -293,6 +326,7 @@ class RunState:
         call.end = event
         self.cost_usd += event.cost_usd or 0.0
         self.cost_unknown |= event.cost_usd is None
+        self.agent_notes = event.notes or self.agent_notes
         iteration, role = self.iterations[call.start.iteration], call.start.role
         if not call.answered:
             return
@@ -302,14 +336,20 @@ class RunState:
             return
         iteration.last = call
         if role == "propose":
-            iteration.tree, iteration.explanation = event.tree, event.text
+            iteration.tree, iteration.explanation, iteration.data_bytes = event.tree, event.text, event.data_bytes
         elif event.tree and not event.rejection:
-            iteration.tree = event.tree
+            iteration.tree, iteration.data_bytes = event.tree, event.data_bytes
             iteration.explanation += f"\n\nRepair: {event.text}"
 
     def _start_evaluation(self, event: ev.EvaluationStarted) -> None:
-        self.evaluations.append(Evaluation(event))
+        self.evaluations.append(Evaluation(event, self.seconds))
         self.running[event.evaluation] = self.evaluations[-1]
+        if event.purpose == "trial":
+            self.trials.append(self.evaluations[-1])
+            self.spent_evaluations += 1
+            if event.call is not None:
+                self.iterations[self.calls[event.call].start.iteration].trials.append(self.evaluations[-1])
+            return
         self.tried.setdefault(event.tree, event.iteration)
         self.ran.add(event.tree)
         if event.pair is not None:
@@ -326,12 +366,16 @@ class RunState:
         self.cost_usd += event.cost_usd
         evaluation.run_so_far = (self.cost_usd, self.seconds)
         purpose = evaluation.start.purpose
+        if purpose == "trial":
+            return
         if not event.result:
             if (pair := evaluation.start.pair) is not None:
                 self.pairs[pair].remove(evaluation)
                 self.half_pairs ^= {pair}
             if purpose in COMBINATIONS:
                 self.ran.discard(evaluation.start.tree)  # so that it is offered again
+                if self.tried.get(evaluation.start.tree, 0) is None:
+                    del self.tried[evaluation.start.tree]
             return
         self.measured.append(evaluation)
         if evaluation.value is not None and purpose not in FINAL_PURPOSES:
@@ -352,7 +396,7 @@ class RunState:
 
     def _judge(self, event: ev.Judged) -> None:
         iteration = self.open.pop(event.iteration)
-        iteration.verdict, self.combined_last = event, False
+        iteration.verdict, iteration.best_then, self.combined_last = event, self.best, False
         self.judged.append(iteration)
         self._undecided = len(self.evaluations)
         if iteration.start.source == "ladder":

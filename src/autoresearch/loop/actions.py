@@ -60,6 +60,10 @@ class EndRun(NamedTuple):
 Action = OpenIteration | CallAgent | Rebase | Evaluate | Judge | SetBest | EndSearch | EndRun
 
 
+def fresh_seed(state: RunState, number: int) -> int:
+    return random.Random(f"{state.start.seed} {number}").randrange(2**31)
+
+
 def evaluate(
     state: RunState,
     purpose: Purpose,
@@ -71,6 +75,6 @@ def evaluate(
 ) -> Evaluate:
     """The run's next evaluation. Its seed is fresh, but a final pair shares one."""
     number = pair if pair is not None and purpose in FINAL_PURPOSES else len(state.evaluations)
-    seed, budget = random.Random(f"{state.start.seed} {number}").randrange(2**31), state.config.task.budget
+    seed, budget = fresh_seed(state, number), state.config.task.budget
     spec = EvaluationSpec(purpose=purpose, tree=candidate.tree, seed=seed, budget=budget, reseed=reseed)
     return Evaluate(spec, candidate, iteration, pair)

@@ -13,15 +13,17 @@ from autoresearch.text import count, format_duration
 
 RECENT = 40  # calls or evaluations to forecast from
 FIRST_RESERVATION_USD = 0.5  # for a call made before any cost has been seen
+CALL_SHARE = 1 / 3  # of the cap, at most, for one call
 FRUITLESS = 20  # proposals in a row that use no evaluation, and so might never reach a limit
 _ROUNDING_USD = 1e-9
 
 
 def run_timeout(task: Task, budget: float, baseline: Measurement | None) -> float:
     """Seconds for the `run` stage. The baseline's own are generous: it may be slow, and may have things to download."""
-    if task.timeout:
-        return task.timeout
-    return 1.2 * max(budget, baseline.seconds) + 10 if baseline else 3 * budget + 600
+    if not baseline:
+        return task.timeout or 3 * budget + 600
+    usual = 1.2 * (budget + max(0.0, baseline.seconds - task.budget)) + 10
+    return min(usual, task.timeout or math.inf) if budget < task.budget else task.timeout or usual
 
 
 @dataclass(frozen=True)
@@ -74,15 +76,16 @@ class Budget:
         price, calling = self._price(proposer), self.state.calling.values()
         if self.forbids_call(proposer) or (price is None and calling):
             return None
+        cap = self.state.config.limits.cost
         reserved = min(FIRST_RESERVATION_USD, self.spare_usd) if price is None else price
-        if math.isinf(self.spare_usd) or not proposer.uses_model:
+        if cap is None or not proposer.uses_model:
             return Reservation(reserved, None)
         # A call may run past its reservation, so each holds a larger share that the others leave alone.
-        held = sum((call.start.max_cost_usd or call.start.reserved_usd) - call.start.reserved_usd for call in calling)
+        held = sum(max(0.0, (call.start.max_cost_usd or 0.0) - call.start.reserved_usd) for call in calling)
         free, at_once = self.spare_usd - held, self.slots + self.state.config.search.overlap
         if calling and free < reserved + _ROUNDING_USD:
             return None
-        return Reservation(reserved, max(reserved, free / at_once))
+        return Reservation(reserved, min(max(reserved, free / at_once), CALL_SHARE * cap))
 
     @property
     def affords_repeat(self) -> bool:

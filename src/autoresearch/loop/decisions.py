@@ -1,5 +1,6 @@
 """From each of the planner's actions to the event that records it."""
 
+from collections.abc import Sequence
 from itertools import islice
 
 from autoresearch.journal import events as ev
@@ -11,7 +12,7 @@ from autoresearch.loop.ladder import Move, advance
 from autoresearch.selection.selection import Selection
 
 
-def event_for(action: do.Action, state: RunState, selection: Selection, slots: int) -> ev.Event:
+def event_for(action: do.Action, state: RunState, selection: Selection, free_slots: Sequence[int]) -> ev.Event:
     match action:
         case do.OpenIteration((source, step, rung), new_strategy):
             return ev.IterationStarted(
@@ -35,7 +36,7 @@ def event_for(action: do.Action, state: RunState, selection: Selection, slots: i
                 max_cost_usd=reservation.max_cost_usd,
             )
         case do.Evaluate():
-            return _evaluation_start(action, state, slots)
+            return _evaluation_start(action, state, free_slots[0])
         case do.Rebase(iteration, tree):
             return ev.Rebased(iteration=iteration.number, parent=state.best_number, tree=tree)
         case do.Judge():
@@ -47,7 +48,7 @@ def event_for(action: do.Action, state: RunState, selection: Selection, slots: i
     return ending(action, state, selection)
 
 
-def _evaluation_start(action: do.Evaluate, state: RunState, slots: int) -> ev.EvaluationStarted:
+def _evaluation_start(action: do.Evaluate, state: RunState, slot: int) -> ev.EvaluationStarted:
     spec, candidate, iteration, pair = action
     parent = iteration.parent if iteration else state.best if spec.purpose in COMBINATIONS else None
     return ev.EvaluationStarted(
@@ -58,7 +59,7 @@ def _evaluation_start(action: do.Evaluate, state: RunState, slots: int) -> ev.Ev
         parent=parent.start.evaluation if parent else None,
         switched=candidate.switched,
         pair=pair,
-        slot=min(set(range(slots)) - {each.start.slot for each in state.running.values()}),
+        slot=slot,
     )
 
 

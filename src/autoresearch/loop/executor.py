@@ -3,7 +3,7 @@
 import asyncio
 import errno
 import time
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 
 from autoresearch.errors import AutoresearchError, Fault, TransientFault, UsageError
@@ -13,17 +13,21 @@ from autoresearch.journal import events as ev
 from autoresearch.journal.file import Journal
 from autoresearch.journal.folder import Inbox, RunFolder
 from autoresearch.journal.records import FINAL_PURPOSES, Measurement, Status
+from autoresearch.journal.state import Evaluation, Listener
 from autoresearch.loop import actions as do
 from autoresearch.loop.budget import Budget, run_timeout
-from autoresearch.loop.calls import AgentCaller
+from autoresearch.loop.calls.caller import AgentCaller
 from autoresearch.loop.decisions import event_for
 from autoresearch.loop.planner import MACHINE_TRIES, Planner, is_to_blame
-from autoresearch.loop.resources import Listener, RunResources
+from autoresearch.loop.resources import RunResources
+from autoresearch.loop.slot_queue import SlotQueue
+from autoresearch.loop.trials import trial_start
 from autoresearch.selection.selection import Selection
 from autoresearch.text import format_duration, plain, sentence
 
 POLL_SECONDS = 0.2  # how soon `stop` and `steer` are noticed
 LONGEST_WAIT_SECONDS = 300.0
+QUICK_SECONDS = 3.0  # for which an agent may be kept waiting by a retest
 
 
 class Executor:
@@ -32,13 +36,15 @@ class Executor:
     ) -> None:
         self.state = journal.state
         self._stop: do.EndRun | None = None
-        self._folder, self._journal, self._resources, self._listeners = folder, journal, resources, listeners
+        self.folder, self._journal, self.resources, self._listeners = folder, journal, resources, listeners
         self._inbox = Inbox(folder.path)
         self.selection = Selection(self.state, resources.trees)
-        self._caller = AgentCaller(self.state, self.selection, resources)
+        self._news = asyncio.Event()
+        self.slots = SlotQueue(self.state, resources.slots, self._news.set)
+        self._caller = AgentCaller(self)
         self._provider, self._machine = Backoff(), Backoff()
         self._inputs_checked_at, self._next_input_check = 0, 0.0
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], ev.Event] = {}  # each with the event that started it
 
     async def run(self) -> None:
         """Work until the run ends, or until a manual run has nothing left to do."""
@@ -50,6 +56,8 @@ class Executor:
                 self._check_inputs()
                 if action := self._plan():
                     self.perform(action)
+                elif self.slots.grant() or await self._interrupt_retest():
+                    continue
                 elif self.state.awaits_edits and self.state.idle and not self._machine.waiting:
                     return
                 else:
@@ -69,11 +77,23 @@ class Executor:
             await self._cancel_tasks()
 
     def perform(self, action: do.Action) -> None:
-        self.record(event := event_for(action, self.state, self.selection, self._resources.slots))
+        self.record(event := event_for(action, self.state, self.selection, self.slots.free))
         if isinstance(event, ev.EvaluationStarted):
-            self._tasks.add(asyncio.create_task(self._evaluate(event)))
+            self._start(self._evaluate(event), event)
         elif isinstance(event, ev.CallStarted) and isinstance(action, do.CallAgent):
-            self._tasks.add(asyncio.create_task(self._call(event, action)))
+            self._start(self._call(event, action), event)
+
+    async def trial(
+        self, tree: str, seconds: float | None, slot: int, call: int | None = None, timeout: float | None = None
+    ) -> Evaluation:
+        """On a slot that the caller holds. It has no result if a fault or the timeout took it."""
+        self.record(start := trial_start(self.state, tree, seconds, slot, call))
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._evaluate(start), timeout)
+        finally:
+            self._write_off_evaluation(start.evaluation)
+        return self.state.evaluations[start.evaluation]
 
     def wind_down(self, status: Status, reason: str) -> None:
         """End after the work in flight. No call starts, and each edit that is paid for still runs."""
@@ -94,17 +114,40 @@ class Executor:
         for number, call in list(self.state.calling.items()):
             self.record(ev.CallFinished(call=number, ending="lost", cost_usd=call.start.reserved_usd))
         for number in list(self.state.running):
+            self._write_off_evaluation(number)
+
+    def _write_off_evaluation(self, number: int) -> None:
+        if number in self.state.running:
             self.record(ev.EvaluationFinished(evaluation=number, result=None, cost_usd=self.budget().evaluation_usd))
 
     def budget(self) -> Budget:
-        return Budget(self.state, self._resources.slots, time.time())
+        return Budget(self.state, self.resources.slots, time.time())
 
     def _plan(self) -> do.Action | None:
-        may_evaluate = len(self.state.running) < self._resources.slots and not self._machine.waiting
-        planner = Planner(
-            self.state, self.selection, self.budget(), not self._provider.waiting, may_evaluate, self._stop
-        )
-        return planner.next_action()
+        """An agent that waits for a slot goes before any evaluation, but for the second run of a quick pair."""
+        budget, may_evaluate = self.budget(), bool(self.slots.free) and not self._machine.waiting
+        planner = Planner(self.state, self.selection, budget, not self._provider.waiting, may_evaluate, self._stop)
+        action = planner.next_action()
+        if isinstance(action, do.Evaluate) and self.slots.has_waiters:
+            return action if action.pair in self.state.half_pairs and budget.retest_seconds < QUICK_SECONDS else None
+        return action
+
+    async def _interrupt_retest(self) -> bool:
+        """A retest only fills idle time, so one that has long to go gives way to an agent that waits for its slot."""
+        for task, start in self._tasks.items() if self.slots.has_waiters else ():
+            is_retest = isinstance(start, ev.EvaluationStarted) and start.purpose == "retest"
+            if is_retest and start.at + self.budget().retest_seconds > time.time() + QUICK_SECONDS and task.cancel():
+                assert isinstance(start, ev.EvaluationStarted)
+                await asyncio.wait([task])
+                del self._tasks[task]
+                self._write_off_evaluation(start.evaluation)
+                return True
+        return False
+
+    def _start(self, work: Coroutine[None, None, None], start: ev.Event) -> None:
+        task = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self._news.set())
+        self._tasks[task] = start
 
     async def _call(self, start: ev.CallStarted, ask: do.CallAgent) -> None:
         try:
@@ -133,7 +176,7 @@ class Executor:
             start,
             start.slot,
             timeout=run_timeout(task, start.budget, baseline.result if baseline else None),
-            log=self._folder.log(start.evaluation),
+            log=self.folder.log(start.evaluation),
             first_run=not baseline,
             test=task.holdout and start.purpose in FINAL_PURPOSES,
             # Checks often compare with answers that are right only for the seeds as they are written.
@@ -141,7 +184,7 @@ class Executor:
             run_began=state.start.at,
         )
         try:
-            result = await self._resources.runner.evaluate(job, self.tell)
+            result = await self.resources.runner.evaluate(job, self.tell)
         except Fault as fault:
             cost = fault.cost_usd or 0.0
             iteration = None if start.iteration is None else state.iterations[start.iteration]
@@ -165,7 +208,7 @@ class Executor:
         is_due = began >= self._next_input_check or (state.search_ended and state.idle)
         if not state.baseline or len(state.measured) == self._inputs_checked_at or not is_due:
             return
-        digests = input_digests(self._resources.project, state.config, state.start.snapshot, state.changed_inputs)
+        digests = input_digests(self.resources.project, state.config, state.start.snapshot, state.changed_inputs)
         if news := {path: digest for path, digest in digests.items() if state.inputs.get(path) != digest}:
             self.record(ev.InputsChecked(digests=news))
         self._inputs_checked_at, self._next_input_check = len(state.measured), began + 100 * (time.monotonic() - began)
@@ -176,12 +219,12 @@ class Executor:
             self.wind_down("stopped", "you asked it to stop")
 
     async def _wait(self) -> None:
-        if not self._tasks:
-            await asyncio.sleep(POLL_SECONDS)
-            return
-        done, _ = await asyncio.wait(self._tasks, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-        for task in done:
-            self._tasks.remove(task)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(POLL_SECONDS):
+                await self._news.wait()
+        self._news.clear()
+        for task in [each for each in self._tasks if each.done()]:
+            del self._tasks[task]
             task.result()
 
     async def _cancel_tasks(self) -> None:

@@ -15,8 +15,9 @@ USUAL_CONFLICTS = 0.25  # the share of edits that clash with the one before, unt
 def has_room(budget: Budget, selection: Selection, set_aside: int) -> bool:
     """Whether another iteration may open now. `set_aside` of the open ones hold nothing up."""
     state, ahead = budget.state, _proposals_ahead(budget)
-    # A proposal first hears a backtrack or a postmortem, unless waiting for that would idle the machine.
-    if state.analysing and (not ahead or 2 * budget.call_seconds <= budget.evaluation_seconds):
+    # A proposal first hears a postmortem. It hears a backtrack too, unless waiting for that would idle the machine.
+    is_worth_waiting = any(role == "postmortem" for _, role in state.due) or not ahead
+    if state.analysing and (is_worth_waiting or 2 * budget.call_seconds <= budget.evaluation_seconds):
         return False
     if state.judged and state.first_tried(state.judged[-1].tree or "") in state.open:
         return False  # the agent has just repeated an edit in flight, and will again until it hears the verdict

@@ -193,7 +193,7 @@ def _need_of(iteration: Iteration, budget: Budget) -> Need:
     if isinstance(last, Evaluation) and result:
         if result.failure and last.start.switched:
             return "evaluate"  # an older edit may be to blame, so the new one gets a run of its own
-        if result.failure in ("crash", "overrun") and _may_repair(iteration, budget):
+        if result.failure in ("crash", "overrun", "failed_checks") and _may_repair(iteration, budget):
             return "repair"
         return do.Judge(iteration, result.failure, result.reason)
     if refusal := _refusal(iteration, budget.state):
@@ -205,7 +205,7 @@ def _need_of(iteration: Iteration, budget: Budget) -> Need:
 def _refusal(iteration: Iteration, state: RunState) -> do.Judge | None:
     """Why a proposal gets no evaluation, if it does not."""
     reply = iteration.last.end if isinstance(iteration.last, Call) else None
-    if reply and reply.ending == "timeout":
+    if reply and reply.ending == "timeout" and (reply.rejection or not reply.tree):
         return do.Judge(iteration, "agent_timeout", "The agent ran out of time.")
     proposal = reply or iteration.start
     if proposal.rejection:

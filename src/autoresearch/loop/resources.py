@@ -1,18 +1,23 @@
 """What a run works with: its store, sandbox, runner and agents."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from autoresearch.agents.base import Agent
 from autoresearch.config.schema import Backend
 from autoresearch.evaluation.base import Runner
-from autoresearch.journal.events import Event, Progress
-from autoresearch.journal.state import RunState
+from autoresearch.evaluation.slots import Slot
 from autoresearch.project.trees import Trees
 from autoresearch.sandbox.policy import Sandbox
 
-Listener = Callable[[Event | Progress, RunState], None]
+
+class ShellPlaces(NamedTuple):
+    """Where on this machine an agent's commands can run."""
+
+    spare: Slot | None  # at any time
+    slots: Sequence[Slot]  # in turns with the evaluations
 
 
 @dataclass(frozen=True)
@@ -26,3 +31,4 @@ class RunResources:
     slots: int
     agents: Mapping[Backend, Agent]
     agent_cores: tuple[int, ...]
+    shell_places: ShellPlaces

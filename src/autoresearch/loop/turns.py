@@ -21,7 +21,30 @@ def is_tuners_turn(state: RunState, trees: Trees) -> bool:
     if not config.search.tune or not state.has_model or not _has_knobs(trees, state.best_tree, config.task.edit):
         return False
     history = [(each.start.source, each.verdict.gain if each.verdict else None) for each in state.iterations]
-    return tuner_due(history, None if config.limits.iterations is None else config.limits.iterations - len(history))
+    return tuner_due(history, _remaining(state, len(history)))
+
+
+def tuner_may_take_turns(state: RunState) -> bool:
+    """Whether marking values is of any use. The tuner's first turn follows two of the model's."""
+    remaining = _remaining(state, max(2, len(state.iterations)))
+    return state.config.search.tune and state.has_model and (remaining is None or remaining > 0)
+
+
+def tuner_turn_is_near(state: RunState) -> bool:
+    """Whether it would get a turn soon, if the model went on gaining as it has lately."""
+    if not tuner_may_take_turns(state):
+        return False
+    history = [(each.start.source, each.verdict.gain if each.verdict else 0.0) for each in state.iterations]
+    for _ in range(WAIT):
+        if (remaining := _remaining(state, len(history))) != 0 and tuner_due(history, remaining):
+            return True
+        history.append(("ladder", fmean(_gains(history, "ladder")[-RECENT:] or [0.0])))
+    return False
+
+
+def _remaining(state: RunState, started: int) -> int | None:
+    limit = state.config.limits.iterations
+    return None if limit is None else max(0, limit - started)
 
 
 @lru_cache(1)

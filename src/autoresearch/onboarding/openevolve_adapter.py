@@ -23,9 +23,10 @@ def report(result: Any, features: Collection[str]) -> int:
     if not isinstance(metrics, Mapping):
         print(f"evaluate() must return a dict of metrics, not {type(result).__name__}")
         return 1
+    remarks = {name: value for name, value in metrics.items() if isinstance(value, str) and name != "error"}
+    for name, artifact in {**remarks, **getattr(result, "artifacts", {})}.items():  # the agent reads these
+        print(f"The evaluator's {name} says\n{artifact}")
     if metrics.get("error") is not None:
-        for name, artifact in getattr(result, "artifacts", {}).items():
-            print(f"{name}: {artifact}")
         print(f"The evaluator reported an error: {metrics['error']}")
         return 1
     numbers = as_numbers(metrics)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autoresearch.errors import UsageError
+from autoresearch.metrics.lines import json_object
 from autoresearch.onboarding import defaults
 from autoresearch.onboarding.draft import Draft, read
 
@@ -23,6 +24,13 @@ _VERSIONS = (
     _Files("autoresearch.sh", "autoresearch.checks.sh", "autoresearch.md", "autoresearch.jsonl"),
 )
 _GOALS = {"lower": "minimize", "higher": "maximize"}
+
+
+class Experiment(NamedTuple):
+    status: str
+    metric: str
+    value: float | None
+    description: str
 
 
 def recognize(folder: Path) -> Draft | None:
@@ -42,6 +50,22 @@ def recognize(folder: Path) -> Draft | None:
         "task.cache": (folder / "Cargo.toml").is_file() and ["target/"],
     }
     return Draft("a pi-autoresearch project", {key: value for key, value in settings.items() if value})
+
+
+def logged_experiments(folder: Path) -> tuple[str, list[Experiment]]:
+    """The log's name, and what it says was tried. Lines of any other kind are passed over."""
+    name = next((files.log for files in _VERSIONS if (folder / files.log).is_file()), _VERSIONS[0].log)
+    metric, experiments = "metric", []
+    for line in read(folder / name).split("\n"):
+        match json_object(line):
+            case {"type": "config", "metricName": str(metric)}:
+                pass
+            case {"status": str(status), "description": str(description), **rest}:
+                value = rest.get("metric")
+                experiments.append(
+                    Experiment(status, metric, value if isinstance(value, int | float) else None, description)
+                )
+    return name, experiments
 
 
 def _logged_target(log: Path) -> tuple[str, str | None] | None:

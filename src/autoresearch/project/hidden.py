@@ -105,6 +105,10 @@ def holds_secret(entry: os.DirEntry[str]) -> bool:
     return is_secret(entry.name + "/" * points_to_folder(entry))
 
 
+def names_secret(path: Path) -> bool:
+    return any(holds_secret(entry) for entry in scan_if_readable(path.parent) if entry.name == path.name)
+
+
 def secrets_in(project: Path, path: str) -> list[str]:
     """The secrets inside an input. A repository's history counts as one, since it may hold hidden files."""
 

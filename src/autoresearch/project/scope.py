@@ -31,6 +31,7 @@ _SEED_LINE = re.compile(
     rf'^([ \t]*(?:(?:\w+ )*"?{_SEED}"? *[:=] *|#define {_SEED} +|srand\())\d+(?=\)?[,;]?\r?$)', re.I | re.MULTILINE
 )
 MAX_CHANGED_FILES = 1_000
+BLOCK_RULE = "may change only between its EVOLVE-BLOCK-START and EVOLVE-BLOCK-END lines, and those must stay"
 _MAX_CHARACTERS = 100_000  # Pygments takes about half a second for this many
 _LEXERS = {
     **dict.fromkeys((".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu", ".cuh"), "cpp"),
@@ -173,6 +174,16 @@ def review(trees: Trees, old: str, new: str, edit: Sequence[str]) -> tuple[Rejec
     return "no_change", "Only comments or layout changed, so the program is the same."
 
 
+def slips(trees: Trees, old: str, new: str, edit: Sequence[str]) -> dict[str, str]:
+    """The paths whose changes `review` would refuse, each with the reason."""
+    may_edit = edit_matcher(edit)
+    reasons = {
+        change.path: _violation(trees, change) if may_edit(change.path) else "may not be changed"
+        for change in trees.changes(old, new)
+    }
+    return {path: reason for path, reason in reasons.items() if reason}
+
+
 def _violation(trees: Trees, change: Change) -> str | None:
     before, after = (trees.load(entry) if entry else None for entry in (change.old, change.new))
     if after and after.mode == LINK and leads_out(change.path, os.fsdecode(after.data)):
@@ -180,7 +191,7 @@ def _violation(trees: Trees, change: Change) -> str | None:
     if after and len(after.data) > MAX_FILE_BYTES:
         return f"is over the limit of {MAX_FILE_BYTES // 10**6} MB for an edited file"
     if before and not respects_blocks(before.data, after.data if after else b""):
-        return "may change only between its EVOLVE-BLOCK-START and EVOLVE-BLOCK-END lines, and those must stay"
+        return BLOCK_RULE
     return None
 
 

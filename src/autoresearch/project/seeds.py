@@ -46,6 +46,11 @@ class _Seed(NamedTuple):
     is_python: bool
 
 
+def source_code(trees: Trees, tree: str, command: str) -> str:
+    """The command and every source file, as one text to look for hints in."""
+    return "\n".join([command, *(text for path, text in trees.texts(tree) if is_source(path))])
+
+
 def fixed_seeds(trees: Trees, tree: str, command: str, reseed: Reseed) -> list[bytes]:
     """The seeds that `reseed` would vary, as they are written."""
     sources = [(file.data, seeds) for file, seeds in _seeds_in(trees, tree).values()]

@@ -13,7 +13,7 @@ from autoresearch.project.edit_filter import EditFilter
 from autoresearch.project.files import LINK, File, create_file, read_file, writing
 from autoresearch.project.folders import is_folder, remove, walk
 from autoresearch.project.objects import EMPTY
-from autoresearch.project.paths import leads_out, matcher, parents, stem, within
+from autoresearch.project.paths import is_source, leads_out, matcher, parents, stem, within
 from autoresearch.project.trees import Trees
 
 _SECOND = 1_000_000_000
@@ -54,13 +54,11 @@ class Workspace:
         self._dropped: set[str] = set()  # files of an earlier tree, and their folders: `cache` does not save these
         self._folders = self._needed_folders()
         self._captured: set[str] | None = None  # what `capture` found changed, if it found nothing else
+        self.left_out: list[str] = []  # the new source files that the latest `capture` dropped
 
-    def reset(self, tree: str, *, untouched: bool = False) -> None:
-        """Make the folder hold this tree, links to the inputs, empty outputs and the cache, and nothing else.
-
-        `untouched` says that nothing has been here since `capture`, which may save looking at every file again.
-        """
-        captured, self._captured = self._captured if untouched else None, None
+    def reset(self, tree: str) -> None:
+        """Make the folder hold this tree, links to the inputs, empty outputs and the cache, and nothing else."""
+        captured, self._captured = self._captured, None
         rewritten = self._set_tree(tree)
         with writing(self.folder):
             if not is_folder(self.folder):
@@ -80,15 +78,19 @@ class Workspace:
         self._stamps |= {path: _stamp(found) for path, found in seen.items()}
         self._recent = {path for path, found in seen.items() if _is_recent(found)}
 
-    def capture(self, edit: Sequence[str]) -> str:
-        """The tree now in the folder. New files outside `edit` are dropped; any other change is left for review."""
+    def capture(self, edit: Sequence[str], *, last: bool = False) -> str:
+        """The tree now in the folder. New files outside `edit` are dropped; any other change is left for review.
+
+        `last` promises that nothing will change here before `reset`, which may then skip looking at every file.
+        """
+        self.left_out = []
         if not is_folder(self.folder):
             return EMPTY
         edit_filter = EditFilter(self._snapshot, edit, self._cache)
         files: dict[str, File | None] = {}
         with writing(self.folder):
             changed, strays, missing_folders = self._compare()
-            self._captured = None if strays or missing_folders else changed
+            self._captured = changed if last and not (strays or missing_folders) else None
             for path in changed - self._links.keys():
                 if not edit_filter.is_byproduct(path, self._expected(path)):
                     reachable = not within(path, missing_folders)
@@ -98,6 +100,19 @@ class Workspace:
             for path in strays:
                 files |= self._new_files(path, edit_filter)
         return self._trees.update(self._tree, files, files.__getitem__)
+
+    def overwrite(self, captured: str, wanted: str) -> None:
+        """Turn the tree that was captured into another, and leave all else in the folder as it is."""
+        changes = list(self._trees.changes(captured, wanted))
+        with writing(self.folder):
+            for path, _, new in sorted(changes, key=lambda change: bool(change.new)):
+                for folder in reversed(("", *parents(path))):
+                    if not is_folder(self.folder / folder):  # a link there could lead anywhere
+                        remove(self.folder / folder)
+                        (self.folder / folder).mkdir()
+                remove(self.folder / path)
+                if new:
+                    _create(self.folder / path, self._trees.load(new))
 
     def _set_tree(self, tree: str) -> set[str] | None:
         """Expect this tree from now on. Returns the paths that differ; None if any is added or removed."""
@@ -154,11 +169,7 @@ class Workspace:
         remove(place)
         if path in self._copies:
             return Path(shutil.copy2(self._copies[path], place)).lstat()
-        create_file(place, file)
-        # The file system's clock is coarse, and could make this file look no newer than a binary built just before.
-        # A binary that came with the project must look older than its sources, or no edit would ever be built.
-        modified = _LONG_AGO if file.is_compiled else time.time_ns()
-        os.utime(place, ns=(modified, modified), follow_symlinks=False)
+        _create(place, file)
         return place.lstat()
 
     def _remove_stray(self, path: str) -> bool:
@@ -185,7 +196,17 @@ class Workspace:
                 files[path] = self._read(path)  # kept, so that `review` can refuse it
         elif edit_filter.accepts_name(path) and edit_filter.accepts_content(path, file := self._read(path)):
             files[path] = file
+        elif is_source(path) and edit_filter.is_unclaimed(path):
+            self.left_out.append(path)
         return files
+
+
+def _create(place: Path, file: File) -> None:
+    create_file(place, file)
+    # The file system's clock is coarse, and could make this file look no newer than a binary built just before.
+    # A binary that came with the project must look older than its sources, or no edit would ever be built.
+    modified = _LONG_AGO if file.is_compiled else time.time_ns()
+    os.utime(place, ns=(modified, modified), follow_symlinks=False)
 
 
 def _scan(folder: str) -> Iterator[os.DirEntry[str]]:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from autoresearch.journal.records import Final
 from autoresearch.journal.state import RunState
-from autoresearch.text import count, estimate, format_duration, number, one_line, sentence, signed, spend
+from autoresearch.text import count, estimate, format_duration, number, numbers, one_line, sentence, signed, spend
 
 Verdict = Literal["established", "not established", "search value", "no change", "no result"]
 
@@ -171,6 +171,13 @@ def cautions(state: RunState) -> list[str]:
         lines.append(f"These inputs changed during the run: {one_line(', '.join(state.changed_inputs), 400)}.")
     if final and state.changed and (shared := state.config.sandbox.write):
         lines.append(f"What one evaluation wrote in {one_line(', '.join(shared), 400)}, a final run could read.")
+    if embedding := [
+        edit for edit in (state.best.start.edits if state.best else ()) if state.iterations[edit].data_bytes
+    ]:
+        lines.append(
+            f"The result embeds a large block of data (iteration{'s' * (len(embedding) > 1)} {numbers(embedding)}), "
+            "which may have been computed off the budget. Read the diff."
+        )
     if state.sandbox == "off":
         lines.append("The sandbox was off, so an edit could read hidden files and change the scorer.")
     if state.baseline and not state.config.task.score and not isinstance(state, ImportedRun):

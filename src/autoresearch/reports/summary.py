@@ -3,8 +3,9 @@
 from typing import Any
 
 from autoresearch.journal.events import CallFinished, CallStarted, Judged
-from autoresearch.journal.state import Iteration, RunState
+from autoresearch.journal.state import Evaluation, Iteration, RunState
 from autoresearch.reports.headline import ImportedRun, best_iteration, cautions, headline
+from autoresearch.reports.tables import slot_seconds
 
 
 def summary(state: RunState) -> dict[str, Any]:
@@ -29,6 +30,8 @@ def summary(state: RunState) -> dict[str, Any]:
         "cost_unknown": state.cost_unknown,
         "seconds": None if imported else round(state.seconds, 3),
         "evaluations": state.spent_evaluations,
+        "slot_seconds": None if imported else {use: round(each, 3) for use, each in slot_seconds(state).items()},
+        "trials": [_trial(each) for each in state.trials],
         "iterations": [_iteration(state, each, each.verdict) for each in state.iterations if each.verdict],
         "calls": [_call(call.start, call.end) for call in state.calls if call.end],
         "changes_of_mind": [
@@ -56,8 +59,19 @@ def _iteration(state: RunState, iteration: Iteration, verdict: Judged) -> dict[s
         "move": verdict.move,
         "effect": effect and effect.model_dump(),
         "metrics": result.metrics if result else {},
+        "edits": list(iteration.last_run.start.edits) if iteration.last_run else [],
+        "data_bytes": iteration.data_bytes,
         "explanation": iteration.explanation,
         "analyses": iteration.analyses,
+    }
+
+
+def _trial(trial: Evaluation) -> dict[str, Any]:
+    failure = trial.result.failure if trial.result else None
+    return {
+        **trial.start.model_dump(include={"evaluation", "call", "budget"}),
+        "value": trial.value,
+        "failure": failure,
     }
 
 
@@ -67,4 +81,5 @@ def _call(start: CallStarted, end: CallFinished) -> dict[str, Any]:
         **end.model_dump(
             include={"ending", "seconds", "cost_usd", "answered_by", "tools", "input_tokens", "output_tokens"}
         ),
+        "waited_seconds": end.waited_seconds,
     }

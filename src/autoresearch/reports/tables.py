@@ -7,10 +7,21 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from autoresearch.config.schema import rung_label
-from autoresearch.journal.records import Purpose
+from autoresearch.journal.records import FINAL_PURPOSES, Purpose
 from autoresearch.journal.state import Call, Iteration, RunState
 from autoresearch.reports.headline import ImportedRun
-from autoresearch.text import aligned, dollars, estimate, format_duration, one_line, sentence, signed, title, total
+from autoresearch.text import (
+    aligned,
+    dollars,
+    estimate,
+    format_duration,
+    one_line,
+    sentence,
+    signed,
+    size,
+    title,
+    total,
+)
 
 Kind = Literal["iteration", "outcome", "rung", "value", "number", "word", "prose"]
 Row = tuple[str, ...]
@@ -32,7 +43,12 @@ PURPOSES: dict[Purpose, Wording] = {
     "control": Wording("control", "the best code again, to test the machine"),
     "final": Wording("final run", "measured afresh"),
     "final_baseline": Wording("baseline", "measured afresh"),
+    "trial": Wording("trial", "an unfinished edit, with no verdict"),
 }
+
+
+# The baseline, retests, controls and combinations all run known code.
+_SLOT_USES: dict[Purpose, str] = {"edit": "edits", "trial": "trials", **dict.fromkeys(FINAL_PURPOSES, "final_runs")}
 
 
 class Gain(NamedTuple):
@@ -63,6 +79,17 @@ def describe(iteration: Iteration) -> str:
     return idea
 
 
+def describe_run(iteration: Iteration) -> str:
+    """The same, after what a reader must know to compare its value with the best of its time."""
+    switches = (
+        iteration.switches(iteration.best_then) if iteration.verdict and iteration.verdict.value is not None else ""
+    )
+    marks = [f"with {switches}"] * bool(switches) + [f"embeds {size(iteration.data_bytes)} of data"] * bool(
+        iteration.data_bytes
+    )
+    return f"({'; '.join(marks)}) {describe(iteration)}" if marks else describe(iteration)
+
+
 def iterations(state: RunState, which: Sequence[Iteration]) -> Table:
     columns: list[tuple[str, Kind]] = [
         ("Iter", "iteration"),
@@ -85,7 +112,7 @@ def iterations(state: RunState, which: Sequence[Iteration]) -> Table:
             value,
             str(each.verdict.streak) if each.verdict else "",
             dollars(each.cost_usd),
-            describe(each),
+            describe_run(each),
         )
         for each, value in zip(which, values, strict=True)
     ]
@@ -173,11 +200,38 @@ def cost_by_role(state: RunState) -> Table:
         )
         for role, calls in _calls_by(state, lambda call: call.start.role).items()
     ]
-    if state.measured and not isinstance(state, ImportedRun):
-        seconds = sum(each.result.seconds for each in state.measured if each.result)
-        paid = sum(each.end.cost_usd for each in state.evaluations if each.end)
-        rows.append(("evaluate", str(len(state.measured)), format_duration(seconds), dollars(paid)))
+    evaluations = [each for each in state.evaluations if each.start.purpose != "trial"]
+    for name, runs in ("trial", state.trials), ("evaluate", evaluations):
+        results = [each.result for each in runs if each.result]
+        if results and not isinstance(state, ImportedRun):
+            seconds, paid = sum(each.seconds for each in results), sum(each.end.cost_usd for each in runs if each.end)
+            rows.append((name, str(len(results)), format_duration(seconds), dollars(paid)))
     return Table("Cost by role", [("Role", "word"), ("Count", "number"), ("Time", "number"), ("Cost", "number")], rows)
+
+
+def slot_seconds(state: RunState) -> dict[str, float]:
+    """Where the time of all the slots went, by use."""
+    uses = dict.fromkeys(("edits", "known_code", "final_runs", "trials", "shell", "interrupted"), 0.0)
+    for each in state.evaluations:
+        if each.end:
+            use = _SLOT_USES.get(each.start.purpose, "known_code") if each.result else "interrupted"
+            uses[use] += each.run_so_far[1] - each.began
+    uses["shell"] = sum(call.end.shell_seconds for call in state.calls if call.end)
+    slots = max([state.config.search.jobs, *(each.start.slot + 1 for each in state.evaluations)])
+    under_way = sum(state.seconds - each.began for each in state.running.values())
+    return uses | {"idle": max(0.0, slots * state.seconds - under_way - sum(uses.values()))}
+
+
+def slot_time(state: RunState) -> Table:
+    uses = {use: seconds for use, seconds in slot_seconds(state).items() if seconds}
+    rows = [
+        (use.replace("_", " "), format_duration(seconds), f"{seconds / sum(uses.values()):.0%}")
+        for use, seconds in uses.items()
+    ]
+    waited = sum(call.end.waited_seconds for call in state.calls if call.end)
+    note = f"The agent waited {format_duration(waited)} for a slot." if waited >= 1 else ""
+    columns: list[tuple[str, Kind]] = [("Use", "word"), ("Time", "number"), ("Share", "number")]
+    return Table("Where the slots' time went", columns, [] if isinstance(state, ImportedRun) else rows, note)
 
 
 def time_by_rung(state: RunState) -> Table:
@@ -214,7 +268,11 @@ def notes(state: RunState) -> Table:
 
 
 def spending(state: RunState) -> list[Table]:
-    return [table for table in (cost_by_rung(state), time_by_rung(state), cost_by_role(state)) if table.rows]
+    return [
+        table
+        for table in (cost_by_rung(state), time_by_rung(state), cost_by_role(state), slot_time(state))
+        if table.rows
+    ]
 
 
 def decisions(state: RunState) -> list[Table]:

@@ -17,11 +17,10 @@ from autoresearch.evaluation.base import Job
 from autoresearch.journal.folder import RunFolder
 from autoresearch.journal.records import EvaluationSpec, Measurement, Snapshot
 from autoresearch.loop.budget import run_timeout
-from autoresearch.loop.calls import AgentWorkspace
+from autoresearch.loop.calls.workspace import AgentWorkspace
 from autoresearch.loop.executor import baseline_failure
 from autoresearch.loop.resources import RunResources
-from autoresearch.project.paths import is_source
-from autoresearch.project.seeds import fixed_seeds
+from autoresearch.project.seeds import fixed_seeds, source_code
 from autoresearch.reports.terminal.status import curve_line
 from autoresearch.runs.background import Interrupt, run_to_end
 from autoresearch.runs.prepare import check_agents, configure, open_resources, prepare, spares_core
@@ -73,16 +72,26 @@ def check(project: Path, settings: Settings, say: Say) -> None:
 
 async def _try_agents(resources: RunResources, config: Config, snapshot: Snapshot, say: Say) -> None:
     """One tiny call to each model. Nothing less shows that the key, the credit and the name are all good."""
-    agent_copy = AgentWorkspace(resources, config, snapshot, 0)
+    copy = AgentWorkspace(resources, config, snapshot, 0)
     rungs: dict[object, Rung] = {
         (rung.backend, rung.command or rung.model, rung.base_url): rung for rung in config.rungs if rung.uses_model
     }
     for rung in rungs.values():
-        agent_copy.workspace.reset(snapshot.tree)
+        copy.reset(snapshot.tree)
         brief = rung.model_copy(update={"effort": rung.effort and "low", "timeout": min(rung.seconds, 120.0)})
         ask = ("This is a test of the connection.", "Change nothing.", "Answer with the word OK.")
         request = Request(
-            "check", 0, brief, agent_copy.workspace.folder, *ask, (), {}, agent_copy.policy(rung), max_cost_usd=0.05
+            "check",
+            0,
+            brief,
+            copy.folder,
+            *ask,
+            (),
+            {},
+            copy.policy(rung),
+            max_cost_usd=0.05,
+            notes=copy.notes,
+            history=copy.history,
         )
         reply = await resources.agents[rung.backend].call(request)
         name = f"`{rung.command}`" if rung.backend == "command" else rung.model
@@ -115,8 +124,7 @@ async def _try_baseline(
 
 def _read_code(resources: RunResources, config: Config, snapshot: Snapshot, say: Say) -> None:
     task = config.task
-    code = [task.run, *(text for path, text in resources.trees.texts(snapshot.tree) if is_source(path))]
-    if not any("AUTORESEARCH_SEED" in text for text in code):
+    if "AUTORESEARCH_SEED" not in source_code(resources.trees, snapshot.tree, task.run):
         fixed = fixed_seeds(resources.trees, snapshot.tree, task.run, "all")
         advice = " The final runs will vary the seeds that it fixes, but the search may keep luck." if fixed else ""
         say("warning" if fixed else "note", f"If the code uses chance, seed it from AUTORESEARCH_SEED.{advice}")
@@ -136,12 +144,12 @@ async def _try_broken(
     resources: RunResources, config: Config, snapshot: Snapshot, baseline: Measurement, folder: RunFolder, say: Say
 ) -> None:
     """If the task survives broken editable files, it is not running them."""
-    agent_copy, edit = AgentWorkspace(resources, config, snapshot, 0), config.task.edit
-    agent_copy.workspace.reset(snapshot.tree)
+    copy, edit = AgentWorkspace(resources, config, snapshot, 0), config.task.edit
+    copy.reset(snapshot.tree)
     paths = list(resources.trees.editable(snapshot.tree, edit))
     for path in paths:
-        (agent_copy.workspace.folder / path).write_bytes(_BREAKAGE)
-    spec = EvaluationSpec(purpose="edit", tree=agent_copy.workspace.capture(edit), seed=1, budget=config.task.budget)
+        (copy.folder / path).write_bytes(_BREAKAGE)
+    spec = EvaluationSpec(purpose="edit", tree=copy.workspace.capture(edit), seed=1, budget=config.task.budget)
     job = Job(1, spec, 0, run_timeout(config.task, spec.budget, baseline), folder.log(1))
     if (await resources.runner.evaluate(job, lambda _: None)).failure:
         say("ok", "Edits take effect: with the editable files broken, the task fails.")

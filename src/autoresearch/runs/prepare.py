@@ -10,11 +10,11 @@ from autoresearch.config.settings import CONFIG, Settings, flatten, read_setting
 from autoresearch.errors import UsageError, require_extra
 from autoresearch.evaluation.base import Runner
 from autoresearch.evaluation.local import LocalRunner
-from autoresearch.evaluation.slots import divide
+from autoresearch.evaluation.slots import divide, spare_slot
 from autoresearch.evaluation.stage import run_setup
 from autoresearch.journal.folder import RunFolder
 from autoresearch.journal.records import Snapshot
-from autoresearch.loop.resources import RunResources
+from autoresearch.loop.resources import RunResources, ShellPlaces
 from autoresearch.project.snapshot import take_snapshot
 from autoresearch.project.trees import Trees
 from autoresearch.sandbox.mechanisms import open_sandbox
@@ -60,14 +60,17 @@ async def open_resources(
 
             runner = cluster = await ClusterRunner.connect(config, project, trees, snapshot)
             capacity, confinement, cores = cluster.capacity, cluster.sandbox, ()
+            here, _ = divide(1, None, spare=False)
+            places = ShellPlaces(None, here) if cluster.shares_this_machine else ShellPlaces(here[0], ())
         else:
             slots, cores = divide(config.search.jobs, config.task.gpus, spare=spare)
             runner = LocalRunner(config, project, trees, snapshot, sandbox, scratch, slots)
             capacity, confinement = len(slots), sandbox.name
+            places = ShellPlaces(spare_slot(cores) if cores else None, slots)
         stack.push_async_callback(runner.close)
         backends = {rung.backend for rung in ladder if rung.uses_model}
         agents = {backend: _agent(backend, sandbox, scratch, own) for backend in backends}
-        yield RunResources(project, scratch, trees, sandbox, confinement, runner, capacity, agents, cores)
+        yield RunResources(project, scratch, trees, sandbox, confinement, runner, capacity, agents, cores, places)
 
 
 def _agent(backend: Backend, sandbox: Sandbox, scratch: Path, own: OwnAgent | None) -> Agent:

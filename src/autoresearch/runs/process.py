@@ -12,16 +12,19 @@ from autoresearch.errors import UsageError, require_extra
 from autoresearch.journal.events import Event, IterationStarted, Noticed, Progress, Resumed, RunEnded, RunStarted
 from autoresearch.journal.file import Journal
 from autoresearch.journal.folder import Inbox, RunFolder
-from autoresearch.journal.state import RunState
+from autoresearch.journal.state import Listener, RunState
 from autoresearch.loop.actions import EndSearch, OpenIteration
 from autoresearch.loop.executor import Executor
-from autoresearch.loop.resources import Listener, RunResources
+from autoresearch.loop.resources import RunResources
 from autoresearch.loop.retests import Retests
+from autoresearch.loop.trials import forbids_trial
+from autoresearch.project.embedded import embedded_data
 from autoresearch.project.scope import review
 from autoresearch.project.snapshot import folder_edit
 from autoresearch.reports.detail import RunFiles
 from autoresearch.reports.web.pages import run_page_pieces
 from autoresearch.runs.background import Interrupt, run_to_end
+from autoresearch.runs.digest import digest
 from autoresearch.runs.prepare import OwnAgent, check_agents, configure, open_resources, prepare, spares_core
 from autoresearch.text import plain
 from autoresearch.tuner.knobs import find_knobs
@@ -54,6 +57,8 @@ def start_run(
                     file=dict(file),
                     snapshot=snapshot,
                     brief=brief,
+                    digest=digest(project, config.task, snapshot) if config.search.remember and not group else "",
+                    hardware=resources.runner.hardware,
                     seed=_seed(config, name if group else None),
                     sandbox=resources.confinement,
                     manual=manual,
@@ -94,7 +99,8 @@ def resume_run(
         async def work(interrupt: Interrupt) -> None:
             async with open_resources(folder, config, start.snapshot, ladder, spare_core, own) as resources:
                 with _listening(folder, config, listeners) as listening:
-                    journal.append(resumed := Resumed(config=config, file=file, sandbox=resources.confinement))
+                    sandbox, hardware = resources.confinement, resources.runner.hardware
+                    journal.append(resumed := Resumed(config=config, file=file, sandbox=sandbox, hardware=hardware))
                     executor = _executor(folder, journal, resources, listening, interrupt)
                     executor.tell(resumed)
                     await executor.run()
@@ -141,9 +147,21 @@ async def try_folder(message: str, executor: Executor, resources: RunResources) 
             explanation=plain(message),
             rejection=rejection,
             reason=plain(reason),
+            data_bytes=embedded_data(resources.trees, state.best_tree, tree),
         )
     )
     await executor.run()
+
+
+async def trial_folder(seconds: float | None, executor: Executor, resources: RunResources) -> None:
+    state, task = executor.state, executor.state.config.task
+    tree = folder_edit(resources.project, task, resources.trees, state.start.snapshot)
+    rejection, reason = review(resources.trees, state.best_tree, tree, task.edit) or (None, "")
+    if rejection == "out_of_scope":
+        raise UsageError(reason)
+    if limit := forbids_trial(executor.budget(), seconds):
+        raise UsageError(f"The run has no room for a trial within {limit}. Raise it with `autoresearch resume`.")
+    await executor.trial(tree, seconds, slot=0)
 
 
 async def try_tuner(executor: Executor, resources: RunResources) -> None:

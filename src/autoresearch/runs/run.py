@@ -1,7 +1,6 @@
 """Start, resume and load runs. The loop is imported only by the calls that need it, so that reading stays quick."""
 
 import time
-from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -10,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from autoresearch.config import settings as layers
 from autoresearch.config.settings import CONFIG, Settings
 from autoresearch.errors import UsageError
-from autoresearch.journal.events import Event, Progress
+from autoresearch.journal.events import Event
 from autoresearch.journal.file import Journal, RunBusy, has_writer, read_events
 from autoresearch.journal.folder import HOME, Inbox, RunFolder
-from autoresearch.journal.state import Iteration, RunState
+from autoresearch.journal.state import Evaluation, Iteration, Listener, RunState
 from autoresearch.text import plain
 
 if TYPE_CHECKING:
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from autoresearch.runs.prepare import OwnAgent
     from autoresearch.runs.process import ManualStep
 
-OnEvent = Callable[[Event | Progress, RunState], None]
 MAX_NOTE = 4000  # characters
 
 
@@ -33,7 +31,7 @@ def start(
     preset: str | None = None,
     settings: Settings | None = None,
     agent: "OwnAgent | None" = None,
-    on_event: OnEvent | None = None,
+    on_event: Listener | None = None,
     manual: bool = False,
     group: str | None = None,
 ) -> "Run":
@@ -53,7 +51,7 @@ def resume(
     project: str | Path = ".",
     settings: Settings | None = None,
     agent: "OwnAgent | None" = None,
-    on_event: OnEvent | None = None,
+    on_event: Listener | None = None,
 ) -> "Run":
     """Go on after a stop or a crash, with any changes made to the config file since."""
     from autoresearch.runs.process import resume_run
@@ -114,11 +112,11 @@ class Run:
 
     def prompt(self) -> str:
         """What our own agent would be told next."""
-        from autoresearch.loop.prompt import next_prompt
+        from autoresearch.loop.calls.prompt import next_prompt
 
         if not self.state.best:
             raise UsageError(f"Run {self.name} has no baseline yet, and so no prompt.")
-        return next_prompt(self.state, self._trees, self.folder.project)
+        return next_prompt(self.state, self._trees, self.folder)
 
     def steer(self, text: str) -> None:
         """Add a note to every later prompt."""
@@ -132,7 +130,7 @@ class Run:
             inbox.deliver(journal.state.notes, journal.append)
         self._state = None
 
-    def stop(self, on_event: OnEvent | None = None) -> bool:
+    def stop(self, on_event: Listener | None = None) -> bool:
         """Ask a running search to end after its work in flight; or end a manual one, with the final measurement.
 
         Says whether it has ended by now.
@@ -147,7 +145,7 @@ class Run:
             self._run_step(finish, on_event)
         return True
 
-    def try_edit(self, message: str, on_event: OnEvent | None = None) -> Iteration | None:
+    def try_edit(self, message: str, on_event: Listener | None = None) -> Iteration | None:
         """Judge the project folder, exactly as it is now, as a manual run's next iteration.
 
         Code that has run before is measured again. The answer is then its iteration, or None if it had none.
@@ -156,11 +154,24 @@ class Run:
 
         return self._try(partial(try_folder, message), on_event)
 
-    def try_tuner(self, on_event: OnEvent | None = None) -> Iteration | None:
+    def try_tuner(self, on_event: Listener | None = None) -> Iteration | None:
         """Give the tuner a manual run's next iteration. It starts from the best tree, and leaves the folder alone."""
         from autoresearch.runs.process import try_tuner
 
         return self._try(try_tuner, on_event)
+
+    def trial(self, seconds: float | None = None, on_event: Listener | None = None) -> Evaluation:
+        """Run the task's stages on the project folder as it is now, with no verdict. `seconds` is a shorter budget."""
+        from autoresearch.runs.process import trial_folder
+
+        if seconds is not None and not seconds > 0:
+            raise UsageError(f"A trial's budget must be above zero, and {seconds:g} is not.")
+        self._check_open()
+        number = len(self.state.trials)
+        self._run_step(partial(trial_folder, seconds), on_event)
+        if len(self.state.trials) == number:
+            raise UsageError(f"Run {self.name} was stopped before the trial began.")
+        return self.state.trials[-1]
 
     def apply(self) -> list[str]:
         """Merge the result into the project folder, and return the paths that changed."""
@@ -176,15 +187,21 @@ class Run:
         state, message = self.state, f"Apply the result of autoresearch run {self.name}\n\n{headline(self.state)}\n"
         apply_to_branch(self.folder.project, self._trees, state.start.snapshot.tree, state.best_tree, branch, message)
 
-    def reset(self) -> tuple[list[str], Path]:
-        """Make the folder's editable files the best ones. Returns the paths changed, and where the old ones went."""
+    def reset(self, iteration: int | None = None) -> tuple[list[str], Path]:
+        """Make the folder's editable files the best ones, or an iteration's.
+
+        Returns the paths changed, and where the old ones went.
+        """
         from autoresearch.project.apply import reset_folder
         from autoresearch.project.snapshot import folder_edit
 
         state, project, trees = self.state, self.folder.project, self._trees
+        wanted = state.best_tree if iteration is None else state.iteration(iteration).tree
+        if not wanted:
+            raise UsageError(f"Iteration {iteration} has no code.")
         current = folder_edit(project, state.config.task, trees, state.start.snapshot)
         backup = self.folder.path / "replaced" / f"{time.strftime('%Y%m%d-%H%M%S')}-{current[:8]}"
-        return reset_folder(project, trees, current, state.best_tree, backup, state.config.task.edit), backup
+        return reset_folder(project, trees, current, wanted, backup, state.config.task.edit), backup
 
     @property
     def _trees(self) -> "Trees":
@@ -192,7 +209,7 @@ class Run:
 
         return Trees(self.folder.trees)
 
-    def _try(self, step: "ManualStep", on_event: OnEvent | None) -> Iteration | None:
+    def _check_open(self) -> None:
         self._state = None
         if self.state.ladder:
             raise UsageError(
@@ -200,6 +217,9 @@ class Run:
             )
         if self.state.status == "finished":
             raise UsageError(f"Run {self.name} is finished. Open it again with `autoresearch resume {self.name}`.")
+
+    def _try(self, step: "ManualStep", on_event: Listener | None) -> Iteration | None:
+        self._check_open()
         number = len(self.state.judged)
         self._run_step(step, on_event)
         if again := self.state.measured_again:
@@ -209,12 +229,12 @@ class Run:
             raise UsageError(f"Run {self.name} was stopped, or ran out of time, before the edit was judged.")
         return self.state.iterations[-1]
 
-    def _run_step(self, step: "ManualStep", on_event: OnEvent | None) -> None:
+    def _run_step(self, step: "ManualStep", on_event: Listener | None) -> None:
         from autoresearch.runs.process import resume_run
 
         self._state = None
         self._state = resume_run(self.folder, {}, None, _listeners(on_event), step)
 
 
-def _listeners(on_event: OnEvent | None) -> list[OnEvent]:
+def _listeners(on_event: Listener | None) -> list[Listener]:
     return [on_event] if on_event else []

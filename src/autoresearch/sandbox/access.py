@@ -55,7 +55,9 @@ class AccessRules:
         hidden = self._close(policy.hidden)
         below = tuple(f"{path}/" for path in hidden)
         self.rules = {path: access for path, access in self.rules.items() if not path.startswith(below)}
-        self.rules |= dict.fromkeys([self.copy, self._resolve(policy.temp)], Access.WRITE)
+        self.rules |= dict.fromkeys(
+            map(self._resolve, filter(None, [policy.copy, policy.temp, policy.notes])), Access.WRITE
+        )
 
     def _grant(self, paths: Iterable[str | Path], access: Access) -> None:
         for path in paths:

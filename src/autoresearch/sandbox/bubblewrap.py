@@ -72,6 +72,6 @@ def _root(policy: Policy, access: Access) -> list[str]:
         return ["--dev-bind" if access == Access.WRITE else "--ro-bind", "/", "/", "--proc", "/proc"]
     options = [_BIND[access], "/", "/"] if access else ["--tmpfs", "/tmp"]
     options += ["--proc", "/proc", "--dev", "/dev"]
-    for device in accelerators():
+    for device in accelerators() if policy.accelerators else ():
         options += ["--dev-bind", device, device]
     return options

@@ -4,13 +4,15 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from autoresearch.config.schema import SandboxSettings, Task
 from autoresearch.journal.folder import HOME
 from autoresearch.journal.records import Snapshot
+from autoresearch.project.hidden import names_secret
 from autoresearch.sandbox.access import within
-from autoresearch.sandbox.home import MOVED_BY, download_caches, usual_caches
+from autoresearch.sandbox.home import MOVED_BY, credentials, download_caches, usual_caches
 from autoresearch.sandbox.policy import Policy
 from autoresearch.sandbox.toolchains import CERTIFICATES, LIBRARY_PATHS
 
@@ -29,6 +31,7 @@ _PREFIXES = (
     *("NCCL_", "HIP_", "HSA_", "ROCM_", "ROCR_", "PYTORCH_", "TORCH_", "TF_CPP_", "TF_FORCE_", "XLA_", "JAX_"),
 )
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH")  # keeps back names such as NVIDIA_API_KEY
+_SHORTEST_SECRET = 8  # characters; a shorter value could be a part of any other
 _ONLINE = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "HF_ENDPOINT"}
 _OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
 
@@ -66,6 +69,28 @@ def base_policy(
         network=settings.network or first_run,
         missing=missing,
     )
+
+
+def shell_policy(policy: Policy, snapshot: Snapshot) -> Policy:
+    """A task's policy, less the secrets granted to it. Nothing that an evaluation reads can be written."""
+    granted, logins = (*policy.read, *policy.write), credentials()
+    secrets = [path for path in granted if names_secret(path) or any(within(str(path), each) for each in logins)]
+    secrets += [policy.project / name for name in snapshot.secrets]
+    inputs, read = (tuple(path for path in paths if path not in secrets) for paths in (policy.inputs, granted))
+    return replace(policy, inputs=inputs, read=read, write=(), hidden=(*policy.hidden, *secrets))
+
+
+def shell_environment(settings: SandboxSettings, policy: Policy, key_names: Iterable[str]) -> dict[str, str]:
+    """A task's variables, less the secrets granted to it, and any copy of them or of the keys with these names."""
+    env = task_environment(settings, policy, offline=not policy.network)
+    names = {*key_names, *(name for name in os.environ if _SECRET.search(name.upper()) and name not in _NAMES)}
+    secrets = [value for name in names if len(value := os.environ.get(name, "").strip()) >= _SHORTEST_SECRET]
+    granted = set(settings.env)
+    return {
+        name: value
+        for name, value in env.items()
+        if name not in names and not (name in granted and any(secret in value for secret in secrets))
+    }
 
 
 def task_commands(task: Task) -> tuple[str, ...]:

@@ -109,7 +109,7 @@ class _Supervised(ABC):
             # Evaluations also load files of this package: the start-up hook and the scorer's helper.
             toolchains = self._toolchains.needed(policy.task_commands, command.env, policy) | {_PACKAGE}
             return launch, AccessRules(policy, toolchains, self._scratch)
-        toolchains = self._toolchains.needed(command.argv, command.env, policy) | set(needed)
+        toolchains = self._toolchains.needed(policy.task_commands or command.argv, command.env, policy) | set(needed)
         home = policy.temp / "home"
         make_private_home(home, [*toolchains, *map(str, policy.read)], {*map(str, policy.write)}, policy.missing)
         return launch.setting(HOME=str(home)), AccessRules(policy, toolchains, self._scratch)

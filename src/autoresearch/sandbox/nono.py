@@ -22,7 +22,7 @@ def grants(policy: Policy, allowed: AccessRules) -> Grants:
         # The copy cannot take the project's place here, and the user's command may name a script in it.
         rules[allowed.project] = Access.READ
     else:
-        gpus = accelerators()
+        gpus = accelerators() if policy.accelerators else []
         rules |= {os.path.realpath(device): Access.WRITE for device in (*_DEVICES, *gpus) if os.path.exists(device)}
         rules["/proc"] = Access.WRITE if gpus else Access.READ  # CUDA names its threads through /proc
     rules = changes(rules)

@@ -26,7 +26,9 @@ class Policy:
     # The user's own agent program. It keeps its home folder, and may write outside the project, except to what an
     # evaluation can read: system folders, toolchains, download caches, `inputs`, `read` and `write`.
     trusted: bool = False
-    task_commands: tuple[str, ...] = ()  # for a trusted program: these may name more toolchains
+    task_commands: tuple[str, ...] = ()  # for an agent: these may name more toolchains, and its own commands cannot
+    notes: Path | None = None  # an agent's own folder, writable like `temp`
+    accelerators: bool = True
     missing: frozenset[str] = frozenset()  # never granted: they did not exist when the run began
 
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from autoresearch.journal.records import FINAL_PURPOSES, Reseed
 from autoresearch.journal.state import Evaluation, Iteration, RunState
-from autoresearch.project.paths import is_source
-from autoresearch.project.seeds import fixed_seeds, mentions_randomness
+from autoresearch.project.seeds import fixed_seeds, mentions_randomness, source_code
 from autoresearch.project.trees import Trees
 from autoresearch.selection.evidence import EvidenceRule
 from autoresearch.selection.keep_rule import GreedyRule, KeepRule, SortedEdits, Trial
@@ -123,7 +122,7 @@ class Selection:
         return "AUTORESEARCH_SEED" in code or (mentions_randomness(code) and not self.seeds(tree, "all"))
 
     def _code(self, tree: str) -> str:
-        return "\n".join([self._task.run, *(text for path, text in self.trees.texts(tree) if is_source(path))])
+        return source_code(self.trees, tree, self._task.run)
 
     def _removes_code(self, edit: int) -> bool:
         iteration = self._state.iterations[edit]

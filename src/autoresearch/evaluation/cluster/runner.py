@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -91,6 +92,8 @@ async def list_workers(client: Any) -> set[str]:
 class ClusterRunner:
     capacity: int  # evaluations at once
     sandbox: str  # the workers' mechanism
+    hardware: str
+    shares_this_machine = False  # whether any worker runs here
 
     def __init__(self, client: Any, config: Config, trees: Trees, bundle: ProjectBundle) -> None:
         self._client, self._config, self._trees, self._bundle = client, config, trees, bundle
@@ -184,6 +187,7 @@ class ClusterRunner:
         for remote, info in zip(new, infos, strict=True):
             if info.release != (release := version("autoresearch")):
                 raise UsageError(f"{remote.address} has autoresearch {info.release}. Install {release} there.")
+            self.shares_this_machine |= info.host == socket.gethostname()
             free = []
             for resource in info.cores, info.gpus:
                 total = self._part_counts.setdefault(resource, resources.count(resource))
@@ -194,12 +198,14 @@ class ClusterRunner:
                 taken.update(free)
 
     async def _open_session(self, remote: RemoteWorker) -> None:
-        hardware, self.sandbox = await remote.call(worker.open_session, remote.key, self._config, remote.assignment)
-        self._hardware = self._hardware or (hardware, remote.address)
-        if hardware != self._hardware[0]:
+        self.hardware, self.sandbox = await remote.call(
+            worker.open_session, remote.key, self._config, remote.assignment
+        )
+        self._hardware = self._hardware or (self.hardware, remote.address)
+        if self.hardware != self._hardware[0]:
             raise UsageError(
                 f"Results compare only on equal hardware, but {self._hardware[1]} has {self._hardware[0]} "
-                f"and {remote.address} has {hardware}. Use a cluster whose workers are alike."
+                f"and {remote.address} has {self.hardware}. Use a cluster whose workers are alike."
             )
 
     async def _prepare(self, remote: RemoteWorker) -> None:

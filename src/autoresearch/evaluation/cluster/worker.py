@@ -2,8 +2,6 @@
 
 import asyncio
 import os
-import platform
-import re
 import socket
 import time
 from collections import defaultdict
@@ -22,7 +20,7 @@ from autoresearch.evaluation.base import Job
 from autoresearch.evaluation.cluster.bundle import ProjectBundle
 from autoresearch.evaluation.local import LocalRunner
 from autoresearch.evaluation.logs import sealed_log
-from autoresearch.evaluation.slots import Slot, ask_nvidia, divide, usable_cores, visible_gpus
+from autoresearch.evaluation.slots import Slot, divide, usable_cores
 from autoresearch.evaluation.stage import run_setup
 from autoresearch.journal.events import Progress
 from autoresearch.journal.records import Measurement
@@ -40,6 +38,7 @@ class WorkerInfo:
     """Workers with equal `cores` use the same cores, and must divide them. The same goes for `gpus`."""
 
     release: str
+    host: str
     cores: str
     gpus: str
 
@@ -140,7 +139,7 @@ _LOCKS: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # runs that 
 
 def describe() -> WorkerInfo:
     host, gpus = socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES")
-    return WorkerInfo(version("autoresearch"), f"{host} cores {usable_cores()}", f"{host} gpus {gpus}")
+    return WorkerInfo(version("autoresearch"), host, f"{host} cores {usable_cores()}", f"{host} gpus {gpus}")
 
 
 async def open_session(key: str, config: Config, assignment: SlotAssignment) -> tuple[str, str]:
@@ -152,7 +151,7 @@ async def open_session(key: str, config: Config, assignment: SlotAssignment) -> 
     scratch = scratch_folder(Path(key))
     sandbox = await open_sandbox(config.sandbox, scratch)
     _SESSIONS[key] = WorkerSession(key, config, slot, sandbox, scratch)
-    return _hardware(slot), sandbox.name
+    return slot.describe(), sandbox.name
 
 
 async def prepare(key: str, bundle: ProjectBundle) -> None:
@@ -181,11 +180,3 @@ def _session(key: str) -> WorkerSession:
     if key not in _SESSIONS:
         raise ConnectionResetError("it gave up its place, after hearing nothing from this process")
     return _SESSIONS[key]
-
-
-def _hardware(slot: Slot) -> str:
-    details = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.+)", details.read_text()) if details.exists() else None
-    gpus = visible_gpus() if slot.gpus is None else slot.gpus
-    cards = f", {len(gpus)} x {' or '.join(sorted(set(ask_nvidia('name')))) or 'GPU'}" if gpus else ""
-    return f"{slot.threads} x {model[1] if model else platform.machine()}{cards}"

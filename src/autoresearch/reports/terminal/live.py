@@ -15,7 +15,7 @@ from rich.text import Text
 from autoresearch.journal import events as ev
 from autoresearch.journal.state import Evaluation, RunState
 from autoresearch.reports.headline import cost
-from autoresearch.reports.tables import PURPOSES, describe
+from autoresearch.reports.tables import PURPOSES, describe_run
 from autoresearch.reports.terminal.console import Terminal, outcome_style
 from autoresearch.text import count, dollars, format_duration, number, one_line, plain, sentence
 
@@ -181,7 +181,7 @@ def _lines(event: ev.Event | ev.Progress, state: RunState) -> list[Text]:
         case ev.Judged():
             iteration = state.iterations[event.iteration]
             outcome = Text(event.outcome, outcome_style(event.outcome))
-            lines = [_row(state, str(event.iteration), iteration.label, outcome, event.value, describe(iteration))]
+            lines = [_row(state, str(event.iteration), iteration.label, outcome, event.value, describe_run(iteration))]
             if event.move:
                 lines.append(_aside(f"Ladder at {state.rung(event.position.step).label}: {event.move}", "magenta"))
             return lines
@@ -203,14 +203,16 @@ def _opening(state: RunState, resumed: bool) -> list[Text]:
     again = f", resumed after {count(len(state.judged), 'iteration')}" if resumed else ""
     lines = [Text.assemble((f"Run {state.name}", "bold"), f": {task.goal} {one_line(task.metric)}{again}")]
     if not state.config.sandbox.enabled:
-        lines.append(Text("The sandbox is off: edited code can do anything that you can.", "yellow"))
+        lines.append(
+            Text("The sandbox is off: edited code and the agent's shell can do anything that you can.", "yellow")
+        )
     return lines
 
 
 def _unjudged(state: RunState, evaluation: Evaluation) -> list[Text]:
     """The row of an evaluation that is no iteration's."""
     result, purpose = evaluation.result, evaluation.start.purpose
-    if not result or purpose == "edit" or (purpose == "retest" and not result.failure):
+    if not result or purpose in ("edit", "trial") or (purpose == "retest" and not result.failure):
         return []
     label, words = PURPOSES[purpose]
     words = words if result.test is None else f"test split: {number(result.test)}"

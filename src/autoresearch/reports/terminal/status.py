@@ -5,9 +5,8 @@ from typing import Any
 
 from rich.text import Text
 
-from autoresearch.errors import UsageError
 from autoresearch.journal.folder import RunFolder
-from autoresearch.journal.state import Iteration, RunState
+from autoresearch.journal.state import Evaluation, Iteration, RunState
 from autoresearch.reports import tables
 from autoresearch.reports.detail import RunFiles
 from autoresearch.reports.headline import cautions, effort, evidence, headline, next_steps, standing
@@ -15,7 +14,7 @@ from autoresearch.reports.terminal.console import Terminal, outcome_style, spark
 from autoresearch.text import count, format_duration, number, one_line, plain, sentence
 
 RECENT_ROWS = 10
-_SHOWN_CHARACTERS = 20_000
+_SHOWN_CHARACTERS, _TRIAL_LOG_BYTES = 20_000, 4_000
 RESET, STOP = "`autoresearch apply --reset`", "`autoresearch stop`"
 
 
@@ -42,10 +41,7 @@ def print_result(folder: RunFolder, state: RunState) -> None:
 
 
 def print_iteration(folder: RunFolder, state: RunState, number: int) -> None:
-    if not 0 <= number < len(state.iterations):
-        there = f"Its iterations are 0 to {len(state.iterations) - 1}." if state.iterations else "It has none yet."
-        raise UsageError(f"Run {state.name} has no iteration {number}. {there}")
-    terminal, iteration = Terminal(), state.iterations[number]
+    terminal, iteration = Terminal(), state.iteration(number)
     detail = RunFiles(folder, state).detail(iteration, _SHOWN_CHARACTERS)
     ((_, _, model, outcome, value, *_),) = tables.iterations(state, [iteration]).rows
     scored = f", {one_line(state.config.task.metric)} {value}" if value else ""
@@ -153,6 +149,31 @@ def print_verdict(state: RunState, iteration: Iteration | None) -> None:
         noise = f" One evaluation varies by about {number(state.noise, 2)}." if state.noise else ""
         terminal.print(f"Best so far: {number(state.best.value)}.{noise}")
     terminal.print(f"Next: {found['next']}")
+
+
+def trial_answer(folder: RunFolder, state: RunState, trial: Evaluation) -> dict[str, Any]:
+    """The answer to `try --trial`."""
+    result = trial.result
+    return {
+        "outcome": (result.failure or "ran") if result else "unfinished",
+        "value": trial.value,
+        "reason": result.reason if result else "The machine failed, so this says nothing about the edit.",
+        "budget": trial.start.budget,
+        "metrics": result.metrics if result else {},
+        "curve": result.curve.model_dump() if result and result.curve else None,
+        "log_tail": RunFiles(folder, state).log(trial, _TRIAL_LOG_BYTES),
+    }
+
+
+def print_trial(folder: RunFolder, state: RunState, trial: Evaluation) -> None:
+    terminal, found, task = Terminal(), trial_answer(folder, state, trial), state.config.task
+    terminal.print(f"\n{found['log_tail']}\n", style="dim", soft_wrap=True)
+    result = found["outcome"] if trial.value is None else f"{one_line(task.metric)} {number(trial.value)}"
+    terminal.print(f"Trial on a budget of {format_duration(trial.start.budget)}: {result}", style="bold")
+    if found["reason"]:
+        terminal.print(sentence(found["reason"]))
+    short = " Compare it only with trials on the same budget." if trial.start.budget < task.budget else ""
+    terminal.print(f"Nothing was judged, and no iteration was used.{short}")
 
 
 def _advice(state: RunState, iteration: Iteration | None, reset: str, stop: str) -> str:
