@@ -1,6 +1,7 @@
 """The shell, trials and limits of a call, in whole runs. The client libraries are real; a script plays the model."""
 
 import json
+import re
 import time
 from itertools import pairwise
 
@@ -72,6 +73,25 @@ def test_a_slip_is_put_back_and_told_and_the_edit_beside_it_stands(project, mode
     assert "changed your edit, in task.sh" in told and "no evaluation will have it: helper.py" in told
     assert "original\noriginal" in after and "helper.py" not in after and not (project.outside / "a.sh").exists()
     assert run.state.best.value == 2 and "lib" not in diff(run)
+
+
+def test_each_kind_of_change_to_a_file_is_noticed_at_once(project, models):
+    project.write("lib/a.sh", "original\n")
+    project.configure(task={"edit": ["task.sh", "new*.sh"]})
+    slips = [
+        "echo x >> lib/a.sh",
+        "sed -i s/o/O/ lib/a.sh",
+        "rm lib/a.sh",
+        "chmod +x lib/a.sh",
+        "mv lib gone",
+        ": > lib/a.sh",
+    ]
+    edits = ["echo n=1 > new.sh", "mv new.sh new2.sh", "rm new2.sh", scoring(1)]
+    run = run_with(project, models, *map(shell, [*slips, *edits, "cat task.sh; touch task.sh"]), submit())
+    told = answers(models)
+    assert all("Put back: lib/a.sh may not" in each for each in told[:6]) and "[" not in told[-1]
+    changed = [re.search("changed your edit, in (.*)\\.\\]", each)[1] for each in told[6:10]]
+    assert changed == ["new.sh", "new.sh, new2.sh", "new2.sh", "task.sh"] and "new" not in diff(run)
 
 
 def test_a_slip_outside_an_evolve_block_loses_only_that_commands_work(project, models):

@@ -32,9 +32,6 @@ class Harness(Protocol):
 
     def restore(self, iteration: int) -> ToolResult: ...
 
-    def edited(self) -> None:
-        """Told after each use of the `edit` tool."""
-
     def notice(self, text: str) -> None:
         """Tell the user."""
 

@@ -224,8 +224,6 @@ class ToolExecutor:
             path.parent.mkdir(parents=True, exist_ok=True)
         for path, content in contents.items():
             path.write_bytes(content)
-        if self._request.harness:
-            self._request.harness.edited()
 
 
 def valid_text(text: str) -> str:

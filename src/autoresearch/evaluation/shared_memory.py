@@ -8,16 +8,13 @@ from the repeat of a measurement during which one was opened.
 import asyncio
 import os
 import stat
-import struct
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
-from contextlib import AsyncExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from autoresearch.journal.records import Measurement
-from autoresearch.sandbox.launch import call_libc
+from autoresearch.sandbox.inotify import ONESHOT, OPEN, Inotify
 
-_IN_OPEN, _IN_ONESHOT = 0x20, 0x80000000
-_EVENT = struct.Struct("iIII")  # an inotify event on a file: the watch's number, the mask, and no name
 _IDLE_SECONDS = 1.0
 
 Files = tuple[Path, ...]
@@ -84,13 +81,13 @@ def _watch(files: Collection[Path], *, or_unwatchable: bool = True) -> Iterator[
     if not files:
         yield opened
         return
-    with os.fdopen(call_libc("inotify_init1", os.O_NONBLOCK | os.O_CLOEXEC), "rb") as events:
+    with closing(Inotify()) as inotify:
         watches = {}
         for file in files:
             try:
-                watches[call_libc("inotify_add_watch", events.fileno(), bytes(file), _IN_OPEN | _IN_ONESHOT)] = file
+                watches[inotify.watch(file, OPEN | ONESHOT)] = file
             except OSError:
                 if or_unwatchable and file.exists():
                     opened.add(file)
         yield opened
-        opened |= {watches[watch] for watch, mask, *_ in _EVENT.iter_unpack(events.read() or b"") if mask & _IN_OPEN}
+        opened |= {watches[watch] for watch, mask, _ in inotify.events() if mask & OPEN}

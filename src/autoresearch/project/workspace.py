@@ -56,6 +56,11 @@ class Workspace:
         self._captured: set[str] | None = None  # what `capture` found changed, if it found nothing else
         self.left_out: list[str] = []  # the new source files that the latest `capture` dropped
 
+    @property
+    def folders(self) -> list[str]:
+        """Those that hold the tree, each as a prefix of its files' paths."""
+        return ["", *(f"{name}/" for name in self._folders)]
+
     def reset(self, tree: str) -> None:
         """Make the folder hold this tree, links to the inputs, empty outputs and the cache, and nothing else."""
         captured, self._captured = self._captured, None
@@ -100,6 +105,18 @@ class Workspace:
             for path in strays:
                 files |= self._new_files(path, edit_filter)
         return self._trees.update(self._tree, files, files.__getitem__)
+
+    def recapture(self, edit: Sequence[str], captured: str, paths: set[str]) -> str:
+        """The same as `capture`, where only the files at these paths may have changed since that tree."""
+        edit_filter = EditFilter(self._snapshot, edit, self._cache)
+        files: dict[str, File | None] = {}
+        with writing(self.folder):
+            for path in paths - self._links.keys():
+                if not (before := self._trees.file(self._tree, path)):
+                    files |= {path: None} | self._new_files(path, edit_filter)
+                elif not edit_filter.is_byproduct(path, before):
+                    files[path] = self._read(path)
+        return self._trees.update(captured, files, files.__getitem__)
 
     def overwrite(self, captured: str, wanted: str) -> None:
         """Turn the tree that was captured into another, and leave all else in the folder as it is."""

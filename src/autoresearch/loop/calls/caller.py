@@ -48,7 +48,9 @@ class AgentCaller:
             reply, ending = await self._ask(request, copy, tree)
             seconds = time.monotonic() - began - tools.waited_seconds
             try:
-                edited = self._edited(request, reply, copy)
+                if tools.has_run_commands:  # one may have been cut off before its slips were undone
+                    copy.put_back_slips()
+                edited = copy.workspace.capture(request.edit, last=True) if request.edit else None
                 notes = store_notes(trees, notes, self._state.agent_notes, copy.notes) if request.notes else None
             except Fault as fault:  # such as a full disk; the call was paid for all the same
                 fault.cost_usd = reply.cost_usd
@@ -89,13 +91,6 @@ class AgentCaller:
                 raise
             return Reply(f"Unfinished: the provider failed.\n\n{fault}", fault.cost_usd), "cut_off"
         return reply, "timeout" if reply.timed_out else "done"
-
-    def _edited(self, request: Request, reply: Reply, copy: AgentWorkspace) -> str | None:
-        if not request.edit:
-            return None
-        if reply.timed_out and request.rung.has_tools:  # a command may have been cut off before its slips were undone
-            copy.put_back_slips()
-        return copy.workspace.capture(request.edit, last=True)
 
     def _tree_for(self, ask: CallAgent) -> str:
         if ask.role == "propose":
@@ -145,4 +140,5 @@ class AgentCaller:
         try:
             yield copy
         finally:
+            copy.stop_watching()
             self._free.append(copy)

@@ -29,19 +29,17 @@ class CallTools:
     def __init__(self, executor: "Executor", copy: AgentWorkspace, call: int) -> None:
         self._executor, self._copy, self._call = executor, copy, call
         self._state, self._resources, self._trees = executor.state, executor.resources, executor.resources.trees
-        self._is_unseen = False  # whether the `edit` tool has written since the last look at the copy
         self._mentioned: set[str] = set()
+        self.has_run_commands = False
         self.waited_seconds = self.shell_seconds = self.trials_usd = 0.0
-
-    def edited(self) -> None:
-        self._is_unseen = True
 
     def notice(self, text: str) -> None:
         self._executor.record(Noticed(text=text))
 
     async def shell(self, command: str, seconds: float | None, exclusive: bool, clock: CallClock) -> ToolResult:
-        before = self._current_tree()
         try:
+            self.has_run_commands = True
+            before = self._current_tree(quickly=True)
             async with self._hardware(exclusive, clock) as slot:
                 if clock.left_for_commands <= 0:
                     return NO_TIME
@@ -131,15 +129,13 @@ class CallTools:
         }
         return Shell(self._state.config, self._resources.sandbox, self._copy.shell_policy, variables)
 
-    def _current_tree(self) -> str:
-        if self._is_unseen:
-            self._is_unseen = False
-            self._copy.put_back_slips()
+    def _current_tree(self, *, quickly: bool = False) -> str:
+        self._copy.put_back_slips(quickly=quickly)
         return self._copy.tree
 
     def _review(self, before: str) -> Iterator[str]:
         """What a command has done to the edit, which the model may not have meant."""
-        undone = self._copy.put_back_slips()
+        undone = self._copy.put_back_slips(quickly=True)
         for reason in dict.fromkeys(undone.values()):
             yield f"[Put back: {listed([path for path in undone if undone[path] == reason])} {reason}.]"
         if changed := self._trees.changed(before, self._copy.tree):

@@ -1,6 +1,7 @@
 """An agent's scratch copy of the project, and the limits on what is done there."""
 
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from autoresearch.project.folders import remove
 from autoresearch.project.scope import slips
 from autoresearch.project.workspace import Workspace
 from autoresearch.sandbox.grants import base_policy, shell_policy, task_commands
+from autoresearch.sandbox.inotify import CHANGES, IS_FOLDER, Inotify
 from autoresearch.sandbox.policy import Policy
 
 
@@ -44,6 +46,8 @@ class AgentWorkspace:
             {name: path for name, path in loose.items() if path in self.shell_policy.inputs},
         )
         self.tree = snapshot.tree  # as it was when last looked at
+        self._watch: Inotify | None = None
+        self._watched: dict[int, str] = {}  # the folders, by their watches
 
     @property
     def folder(self) -> Path:
@@ -57,13 +61,40 @@ class AgentWorkspace:
         self.tree = tree
         remove(self.shell_policy.temp)
 
-    def put_back_slips(self) -> dict[str, str]:
-        """Undo each change since the last look that is out of scope. Gives the paths, each with the reason."""
-        before, found = self.tree, self.workspace.capture(self._edit)
+    def put_back_slips(self, *, quickly: bool = False) -> dict[str, str]:
+        """Undo each change since the last look that is out of scope. Gives the paths, each with the reason.
+
+        A quick look spares a large project the check of every file, but may miss a change in a new folder.
+        """
+        before, touched = self.tree, self._touched() if quickly else None
+        found = (
+            self.workspace.capture(self._edit)
+            if touched is None
+            else self.workspace.recapture(self._edit, before, touched)
+        )
         undone = slips(self._trees, before, found, self._edit)
         self.tree = found
         self.set_tree(self._trees.update(found, undone, lambda path: self._trees.file(before, path)))
         return undone
+
+    def _touched(self) -> set[str] | None:
+        """The files that were written since this was last asked; None if that is not known."""
+        if self._watch:
+            events = list(self._watch.events())
+            if all(name and not mask & IS_FOLDER for _, mask, name in events):
+                return {self._watched[watch] + name for watch, _, name in events}
+        if sys.platform == "linux":
+            try:  # after any change to a folder too, since one that was made anew has lost its watch
+                self._watch = watch = self._watch or Inotify()
+                self._watched |= {watch.watch(self.folder / each, CHANGES): each for each in self.workspace.folders}
+            except OSError:  # such as a folder that is gone, or the system's limit on watches
+                self.stop_watching()
+        return None
+
+    def stop_watching(self) -> None:
+        if self._watch:
+            self._watch.close()
+        self._watch, self._watched = None, {}
 
     def set_tree(self, tree: str) -> None:
         self.workspace.overwrite(self.tree, tree)
