@@ -95,3 +95,8 @@ def test_other_tools_logs_are_read_without_test_scores_and_a_damaged_one_is_pass
     assert "results.tsv.\n- discard: wider stem" in run_once(project)[1]
     project.write("results.tsv", "no table at all")
     assert "wider stem" not in run_once(project)[1]
+
+
+def test_a_table_whose_metric_is_unclear_still_gives_its_ideas(project):
+    project.write("results.tsv", "a,b,status,description\n1,2,keep,baseline\n2,3,discard,wider stem\n")
+    assert "results.tsv.\n- keep: baseline\n- discard: wider stem" in run_once(project)[1]

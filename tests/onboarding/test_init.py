@@ -3,21 +3,50 @@ import tomllib
 import pytest
 
 from autoresearch.config.settings import read_brief, read_settings, resolve
-from autoresearch.errors import UsageError
-from autoresearch.onboarding import defaults
+from autoresearch.errors import CannotConfine, UsageError
+from autoresearch.imported.objective import goal_by_name
+from autoresearch.journal.records import Measurement
 from autoresearch.onboarding.init import init_project
 from autoresearch.project.paths import matcher
 
 FLAGS = {"run": "python go.py", "edit": ["go.py"], "metric": "loss", "goal": "minimize"}
 
 
-def configured(folder, given=None, ask=None):
-    init_project(folder, given or {}, ask)
+def configured(folder, given=None, dialog=None):
+    init_project(folder, given or {}, dialog)
     return resolve(read_settings(folder))
 
 
-def accept(question, default):
-    return default
+class User:
+    """Gives these answers in turn, and then accepts each default. `outcome` stands in for a run of the command."""
+
+    def __init__(self, *answers, outcome=None):
+        self.answers, self.outcome, self.heard = list(answers), outcome, []
+
+    def say(self, text):
+        self.heard.append(" ".join(text.split()))
+
+    def ask(self, question, default):
+        return self.answers.pop(0) if self.answers else default
+
+    def confirm(self, question):
+        return self.outcome is not None
+
+    def run_once(self, folder, config):
+        if isinstance(self.outcome, Exception):
+            raise self.outcome
+        return self.outcome
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def editable(task, *paths):
+    return list(filter(matcher(task.edit), paths))
 
 
 def replace(path, old, new):
@@ -41,7 +70,7 @@ def test_awkward_values_come_back_unchanged(tmp_path):
 
 
 def test_every_suggestion_in_the_config_is_a_real_setting(tmp_path):
-    (config,) = init_project(tmp_path, FLAGS, None)
+    (config,) = init_project(tmp_path, FLAGS, None).paths
     lines = [line.removeprefix("# ") for line in config.read_text().splitlines()[1:]]
     assert resolve(tomllib.loads("\n".join(lines))).task.checks == "pytest -q"
 
@@ -69,27 +98,166 @@ def test_a_missing_folder_is_a_mistake(tmp_path):
 def test_an_existing_config_is_refused_before_any_question(tmp_path):
     (tmp_path / "autoresearch.toml").write_text("mine")
     with pytest.raises(UsageError, match=r"would replace .*autoresearch\.toml"):
-        init_project(tmp_path, {}, lambda *_: pytest.fail("asked"))
+        init_project(tmp_path, {}, object())
     assert (tmp_path / "autoresearch.toml").read_text() == "mine"
 
 
 def test_the_defaults_offered_fit_a_hydra_project(project):
-    task = configured(project("hydra"), ask=accept).task
+    task = configured(project("hydra"), dialog=User(outcome=Measurement(metrics={"val_loss": 1, "loss": 2}))).task
     assert task.run.endswith(" train.py")
     assert essentials(task)[1:] == (("train.py", "conf/**/*.yaml"), "val_loss", "minimize")
 
 
 def test_the_defaults_offered_fit_a_c_project(project):
-    task = configured(project("c-library"), {"goal": "min"}, accept).task
-    assert (task.run, task.metric) == ("make bench", "divisions")
-    assert {"*.c", "*.h", "!bench*"} <= set(task.edit)
+    task = configured(project("c-library"), {"metric": "@wall"}, User()).task
+    assert (task.run, task.build, task.checks, task.goal) == (
+        "make bench",
+        "make build/bench",
+        "make check",
+        "minimize",
+    )
+    assert editable(task, "src/primes.c", "src/primes.h", "bench.c") == ["src/primes.c", "src/primes.h"]
+
+
+@pytest.mark.parametrize(("flags", "cache"), [("-O2", ()), ("-O2 -MMD", ("build/",))])
+def test_make_keeps_its_objects_only_if_it_follows_headers(tmp_path, flags, cache):
+    write(tmp_path, {"a.c": "", "Makefile": f"CFLAGS := {flags}\nbuild/a: a.c\n"})
+    task = configured(tmp_path, {"run": "build/a", "metric": "@wall"}).task
+    assert (task.build, task.cache, task.checks) == ("make", cache, None)
+
+
+def test_a_python_script_beside_a_makefile_gets_no_build(tmp_path):
+    assert configured(write(tmp_path, {"go.py": "", "a.c": "", "Makefile": "all:\n"}), FLAGS).task.build is None
+
+
+@pytest.mark.parametrize(
+    ("answers", "expected"),
+    [
+        (("2", "max"), ("top1", "maximize")),
+        (("3",), ("@wall", "minimize")),
+        (("9", "final loss"), ("final loss", "minimize")),
+    ],
+)
+def test_the_metric_is_chosen_among_the_numbers_printed_before_the_time_ran_out(tmp_path, answers, expected):
+    user = User(*answers, outcome=Measurement(failure="overrun", reason="Stopped.", metrics={"lr": 0.1, "top1": 71.5}))
+    task = configured(tmp_path, {"run": "./go", "edit": ["go"]}, user).task
+    assert (task.metric, task.goal) == expected
+    assert user.heard[:4] == ["Stopped.", "1 lr 0.1", "2 top1 71.5", "3 @wall the time that the command takes"]
+
+
+@pytest.mark.parametrize("outcome", [None, CannotConfine("No sandbox.")])
+def test_a_command_that_is_not_run_offers_only_its_time(tmp_path, outcome):
+    write(tmp_path, {"train.py": 'print(f"checkpoint: {path}")'})
+    user = User("python train.py", "train.py", "1", outcome=outcome)
+    assert configured(tmp_path, {}, user).task.metric == "@wall"
+    assert ("It could not be run. No sandbox." in user.heard) == bool(outcome)
+
+
+SCRIPTS = {
+    "train.py": "import os, model\nfrom lib.nets import Net\nfrom lib import optim",
+    "bench.py": "import model",
+    "model.py": "def load():\n    import layers, train",
+    "layers.py": "this is ( not Python",
+    "sample.py": "import model",
+    "lib/__init__.py": "",
+    "lib/nets.py": "from .blocks.deep import Block",
+    "lib/blocks/deep.py": "from .. import norm",
+    "lib/norm.py": "",
+    "lib/optim.py": "",
+    "lib/unused.py": "",
+}
+
+
+@pytest.mark.parametrize(
+    ("run", "left_out"),
+    [
+        ("python train.py --lr 1", {"bench.py", "sample.py", "lib/unused.py"}),
+        ("torchrun ./bench.py", {"bench.py", "sample.py", "lib/unused.py"}),
+        ("python -m lib.nets", {*SCRIPTS} - {"lib/nets.py", "lib/blocks/deep.py", "lib/norm.py"}),
+    ],
+)
+def test_the_files_offered_follow_the_scripts_imports(tmp_path, run, left_out):
+    task = configured(write(tmp_path, SCRIPTS), {"run": run, "metric": "loss"}, User()).task
+    assert {*task.edit} == {*SCRIPTS} - left_out
+
+
+def test_a_large_package_is_offered_whole_but_for_its_tests(tmp_path):
+    modules = {f"big/m{number}.py": f"from . import m{number + 1}" for number in range(12)}
+    write(tmp_path, {"train.py": "import big.m0", "big/tests/all.py": "", **modules})
+    assert configured(tmp_path, {"metric": "loss"}, User()).task.edit == ("train.py", "big/**/*.py", "!**/tests/**")
+
+
+LIBRARY = {
+    "src/lib/__init__.py": "",
+    "tests/test_lib.py": "def test_it(): ...",
+    "bench/bench_lib.py": "def test_speed(\n    size, benchmark\n): ...",
+    "setup.py": "",
+}
+CMAKE = {
+    "CMakeLists.txt": 'option(X_BUILD_BENCHMARKS "" OFF)\noption(NO_BENCH "")\nadd_test(a a)\n# add_executable(bench)',
+    "perf/CMakeLists.txt": "add_executable(speed x_bench.cc)\ntarget_link_libraries(speed x benchmark::benchmark_main)",
+    "perf/x_bench.cc": "",
+    "include/x/x.h": "",
+    "third_party/y/CMakeLists.txt": "add_executable(y_bench y.h)",
+    "third_party/y/y.h": "",
+}
+RESULTS = "$AUTORESEARCH_OUT/bench.json"
+
+
+def test_a_library_with_pytest_benchmark_needs_no_answer(tmp_path):
+    task = configured(write(tmp_path, LIBRARY)).task
+    assert task.run.endswith(f" -m pytest -q bench/bench_lib.py --benchmark-only --benchmark-json={RESULTS}")
+    assert task.run.startswith("PYTHONPATH=src:") and task.checks.endswith(" --benchmark-skip")
+    assert (task.metric, task.goal, task.metric_file) == ("benchmarks.*.stats.min", "minimize", RESULTS)
+    assert editable(task, *LIBRARY) == ["src/lib/__init__.py"]
+
+
+def test_a_cmake_project_with_google_benchmark_needs_no_answer(tmp_path):
+    task = configured(write(tmp_path, CMAKE)).task
+    assert task.run == f"build/perf/speed --benchmark_out={RESULTS}"
+    assert task.build.startswith("cmake -S . -B build -DCMAKE_BUILD_TYPE=Release -DX_BUILD_BENCHMARKS=ON && ")
+    assert (task.metric, task.metric_file, task.cache) == ("benchmarks.*.real_time", RESULTS, ("build/",))
+    assert "ctest" in task.checks and editable(task, *CMAKE) == ["include/x/x.h"]
+
+
+def test_a_cmake_benchmark_of_its_own_kind_needs_only_a_metric(tmp_path):
+    lists = "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)\nadd_executable(QueueBench a.cpp)"
+    write(tmp_path, {"CMakeLists.txt": lists, "queue.h": ""})
+    with pytest.raises(UsageError, match="@wall"):
+        init_project(tmp_path, {}, None)
+    task = configured(tmp_path, {"metric": "@wall"}).task
+    assert essentials(task) == ("build/bin/QueueBench", ("*.h",), "@wall", "minimize")
+
+
+@pytest.mark.parametrize("more", [LIBRARY, {"train.py": ""}])
+def test_of_several_commands_none_is_picked_unasked(tmp_path, more):
+    with pytest.raises(UsageError, match=r"(?s)pass --command.*\n  build/perf/speed "):
+        init_project(write(tmp_path, CMAKE | more), {}, None)
+
+
+@pytest.mark.parametrize(("source", "metric"), [("criterion_main!(all);", "*.time"), ("#[bench]", "*.bench")])
+def test_cargo_benchmarks(tmp_path, source, metric):
+    task = configured(write(tmp_path, {"Cargo.toml": "", "src/lib.rs": "", "benches/a.rs": source})).task
+    assert (task.run, task.build, task.cache) == ("cargo bench", "cargo bench --no-run", ("target/",))
+    assert (task.metric, editable(task, "src/lib.rs", "benches/a.rs")) == (metric, ["src/lib.rs"])
+
+
+def test_cargo_builds_what_the_command_runs(tmp_path):
+    write(tmp_path, {"Cargo.toml": "", "src/main.rs": ""})
+    task = configured(tmp_path, {"run": "cargo run --release --bin a -- --size 9", "metric": "@cpu"}).task
+    assert task.build == "cargo build --release --bin a"
+
+
+def test_go_benchmarks(tmp_path):
+    task = configured(write(tmp_path, {"go.mod": "", "a.go": "", "a_test.go": "func BenchmarkA("})).task
+    assert (task.metric, task.checks, editable(task, "a.go", "a_test.go")) == ("*.ns/op", "go test ./...", ["a.go"])
 
 
 def test_the_projects_own_environment_is_offered(project):
     folder = project("hydra")
     (folder / ".venv/bin").mkdir(parents=True)
     (folder / ".venv/bin/python").touch()
-    assert configured(folder, ask=accept).task.run == ".venv/bin/python train.py"
+    assert configured(folder, {"metric": "loss"}, User()).task.run == ".venv/bin/python train.py"
 
 
 @pytest.mark.parametrize(
@@ -105,7 +273,7 @@ def test_the_projects_own_environment_is_offered(project):
     ],
 )
 def test_a_goal_is_guessed_from_whole_words(metric, goal):
-    assert defaults.goal(metric) == goal
+    assert goal_by_name(metric) == goal
 
 
 def test_karpathy_layout(project):
@@ -124,6 +292,33 @@ def test_a_karpathy_fork_with_its_own_metric_budget_and_cache(project):
     config = configured(folder)
     assert (config.task.metric, config.task.goal, config.task.budget) == ("val_accuracy", "maximize", 3610)
     assert config.sandbox.read == ("~/.cache/my-fork",)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("20 * 60", 1200),
+        ("1200.0", 1200),
+        ("1_200  # seconds", 1200),
+        ("int(os.environ.get('TIME_BUDGET', 1200))", 1200),
+        ("float(os.getenv('MINUTES', '20')) * MINUTE", 1200),
+        ("settings.budget", None),
+        ("int(os.environ['SECONDS'])", None),
+        ("60\nif big:\n    TIME_BUDGET = 1200", None),
+        ("TIME_BUDGET / 0", None),
+    ],
+)
+def test_a_karpathy_budget_is_worked_out_or_said_to_be_unknown(project, text, seconds):
+    folder = project("karpathy")
+    (folder / "prepare.py").write_text(f"MINUTE: int = 60\nTIME_BUDGET = {text}\n")
+    remarks = init_project(folder, {}, None).remarks
+    assert resolve(read_settings(folder)).task.budget == (seconds or 300)
+    assert ["TIME_BUDGET" in remark for remark in remarks] == ([] if seconds else [True])
+
+
+def test_a_layouts_goal_is_not_used_for_another_metric(project):
+    with pytest.raises(UsageError, match=r"pass --goal\."):
+        init_project(project("openevolve"), {"metric": "false_reversals"}, None)
 
 
 def test_flags_override_a_layout(project):
@@ -178,7 +373,7 @@ def test_pi_with_only_its_script_may_edit_the_source_but_not_the_tests(tmp_path)
 def test_a_torn_pi_log_is_named(project):
     folder = project("pi")
     (folder / ".auto/log.jsonl").write_text('{"type": "config", "metricN')
-    with pytest.raises(UsageError, match=r"log\.jsonl is not valid JSON"):
+    with pytest.raises(UsageError, match=r"Line 1 of .*log\.jsonl is a config line with no readable metric"):
         init_project(folder, {}, None)
 
 

@@ -63,7 +63,7 @@ def test_c_library_with_an_incremental_build(project, cli, search):
     cli(folder, "init", "--command=build/bench", "--edit=src/", "--metric=divisions", "--goal=minimize")
     bounds = ["d <", "d * d < n", "d * d <= n", "d <= n / 2"]
     edits = [edited(folder, "src/primes.c", "d < n", bound) for bound in bounds]
-    report = search(folder, edits, "task.build=make", "task.checks=make check", "task.cache=build/")
+    report = search(folder, edits, "task.cache=build/")
     assert report["outcomes"] == ["crash", "failed_checks", "keep", "discard"]
     assert (report["baseline"], report["final"]["value"]) == (99, 9)  # rebuilt after the last edit was undone
     assert not (folder / "build").exists()

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from typer import Argument, Option
 
@@ -10,10 +10,15 @@ from autoresearch.cli import options as opt
 from autoresearch.errors import UsageError
 from autoresearch.text import plain
 
+if TYPE_CHECKING:
+    from autoresearch.journal.state import RunState
+
 ReportFormat = Literal["md", "html", "json", "tsv", "svg"]
 CompareFormat = Literal["md", "html", "json"]
 _BY_NAME = "By default as the output file is named, or md."
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
+FileMetric = Annotated[str | None, Option(metavar="NAME", help="For a results file: the column to judge by.")]
+FileGoal = Annotated[Literal["maximize", "minimize"] | None, Option(help="For a results file: which way is better.")]
 
 
 def status(
@@ -54,24 +59,29 @@ def report(
     run: opt.RunName = None,
     format: Annotated[ReportFormat | None, Option(help=f"svg is the progress chart. {_BY_NAME}")] = None,
     output: Output = None,
+    metric: FileMetric = None,
+    goal: FileGoal = None,
 ) -> None:
-    """A report on a run, or on a karpathy-style results.tsv.
+    """A report on a run, a karpathy-style results.tsv or a pi-autoresearch log.
 
     \b
     Example:
       autoresearch report --format html --output report.html
     """
-    from autoresearch.reports.formats import render_results
+    from autoresearch.reports.formats import render
     from autoresearch.runs.run import load
 
     format = format or _named_format(output, ReportFormat)
-    _write(render_results(Path(run), format) if run and Path(run).is_file() else load(run).report(format), output)
+    files = _read_files([run] if run else [], metric, goal)
+    _write(render(None, files[run], format) if run in files else load(run).report(format), output)
 
 
 def compare(
-    runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs, groups made by --repeat, or results.tsv files.")],
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs, groups made by --repeat, or results files.")],
     format: Annotated[CompareFormat | None, Option(help=_BY_NAME)] = None,
     output: Output = None,
+    metric: FileMetric = None,
+    goal: FileGoal = None,
 ) -> None:
     """Runs side by side, and whether they differ by more than noise.
 
@@ -82,7 +92,8 @@ def compare(
     from autoresearch.reports.compare import compare
     from autoresearch.runs.run import load_group
 
-    found = [[Path(run)] if Path(run).is_file() else [each.state for each in load_group(run)] for run in runs]
+    files = _read_files(runs, metric, goal)
+    found = [[files[run]] if run in files else [each.state for each in load_group(run)] for run in runs]
     _write(compare([each for group in found for each in group], format or _named_format(output, CompareFormat)), output)
 
 
@@ -100,6 +111,21 @@ def ui(
 
     folder = load(run).folder if run else None
     serve(folder.project if folder else find_project("."), port, folder)
+
+
+def _read_files(names: list[str], metric: FileMetric, goal: FileGoal) -> dict[str, "RunState"]:
+    """Those of the names that are other tools' results. Not every format has room to say what was left out."""
+    from autoresearch.reports.results_tsv import read_results
+
+    files: dict[str, RunState] = {
+        name: read_results(Path(name), metric, goal) for name in names if Path(name).is_file()
+    }
+    if (metric or goal) and not files:
+        raise UsageError("--metric and --goal are for a results file, and none was named. A run has its own.")
+    for name, state in files.items():
+        for note in state.notes:
+            print(plain(f"{name}: {note.text}"), file=sys.stderr)
+    return files
 
 
 def _named_format(output: Path | None, formats: Any) -> Any:

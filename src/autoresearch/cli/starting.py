@@ -10,9 +10,11 @@ import typer
 from autoresearch.cli import options as opt
 from autoresearch.cli.running import watch
 from autoresearch.errors import CannotConfine, UsageError
-from autoresearch.text import one_line
+from autoresearch.text import one_line, plain
 
 if TYPE_CHECKING:
+    from autoresearch.config.schema import Config
+    from autoresearch.journal.records import Measurement
     from autoresearch.journal.state import Listener
     from autoresearch.runs.run import Run
 
@@ -44,6 +46,22 @@ def demo() -> None:
     print(f"\nThe demo is an ordinary project. To go on with it: cd {folder}")
 
 
+class _TerminalDialog:
+    def say(self, text: str) -> None:
+        print(plain(text))
+
+    def ask(self, question: str, default: str | None) -> str:
+        return str(typer.prompt(question, default and plain(default)))
+
+    def confirm(self, question: str) -> bool:
+        return typer.confirm(question, default=True)
+
+    def run_once(self, folder: Path, config: "Config") -> "Measurement":
+        from autoresearch.runs.check import run_once
+
+        return run_once(folder, config)
+
+
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="By default, here.", show_default=False)] = Path(),
     example: Annotated[
@@ -56,7 +74,8 @@ def init(
 ) -> None:
     """Write a config for this project, or lay out an example.
 
-    It knows the layouts of karpathy/autoresearch, pi-autoresearch and OpenEvolve, and never overwrites a file.
+    It knows the layouts of karpathy/autoresearch, pi-autoresearch and OpenEvolve, common benchmark tools, and
+    CMake, Cargo and Make. It never overwrites a file.
 
     \b
     Examples:
@@ -68,15 +87,13 @@ def init(
     from autoresearch.onboarding.examples import lay_out
     from autoresearch.onboarding.init import init_project
 
-    def ask(question: str, default: str | None) -> str:
-        return str(typer.prompt(question, default))
-
     on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     given = opt.task_keys(command, edit, metric, goal)
     if example and given:
         raise UsageError("An example comes with its own command, files, metric and goal. Leave those flags out.")
-    written = lay_out(example, folder) if example else init_project(folder, given, ask if on_terminal else None)
-    print(*(f"Wrote {path}" for path in written), sep="\n")
+    dialog = _TerminalDialog() if on_terminal else None
+    paths, remarks = (lay_out(example, folder), []) if example else init_project(folder, given, dialog)
+    print(*(f"Wrote {path}" for path in paths), *remarks, sep="\n")
     there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
     print(f"\nNext: {there}autoresearch check, and then autoresearch run")
 
@@ -96,7 +113,7 @@ def check(
 ) -> None:
     """Try the task and the agent before a run.
 
-    It runs your code once, and asks each model for one word.
+    It tries your code first, which needs no key, and then asks each model for one word.
 
     \b
     Example:

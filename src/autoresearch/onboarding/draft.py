@@ -1,6 +1,8 @@
 """The config that `init` builds, and the reading and writing of files that it needs."""
 
+import ast
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +15,8 @@ from autoresearch.errors import UsageError
 _COMMENTS = {
     "task.run": "runs in a scratch copy of this folder",
     "task.edit": "all that an agent may change, as in .gitignore",
-    "task.metric": "the command prints it, as `name: 0.5` or `name=0.5`",
+    "task.metric": "a name that the command reports, or @wall for its time",
+    "task.metric_file": "where the command writes its results",
     "task.budget": "told to the command, in seconds, as AUTORESEARCH_BUDGET",
     "task.timeout": "an evaluation is stopped after this long",
     "task.setup": "once, in this folder, with the network",
@@ -45,6 +48,7 @@ class Draft:
     origin: str = "this project"
     settings: dict[str, Any] = field(default_factory=dict)  # by dotted name, such as "task.run"
     files: dict[str, str] = field(default_factory=dict)  # to write beside the config
+    remarks: list[str] = field(default_factory=list)
 
     def toml(self) -> str:
         sections: dict[str, list[str]] = {}
@@ -63,6 +67,15 @@ def read(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def parse_python(path: Path) -> ast.Module:
+    """A script's syntax, to look for clues in; empty if this Python cannot parse it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(read(path))
+    except (SyntaxError, ValueError, RecursionError):
+        return ast.Module([], [])
 
 
 def toml_value(value: str | int | list[str]) -> str:

@@ -8,8 +8,9 @@ from typing import Any
 import yaml
 
 from autoresearch.errors import UsageError
-from autoresearch.onboarding import defaults
+from autoresearch.onboarding import commands
 from autoresearch.onboarding.draft import Draft, read
+from autoresearch.onboarding.sources import SOURCE_SUFFIXES
 
 ADAPTER = "autoresearch_evaluate.py"  # a copy in the project, since the project's Python may not have our package
 
@@ -25,7 +26,7 @@ def recognize(folder: Path) -> Draft | None:
         command += ["--arguments", json.dumps(arguments, default=str)]
     timeout = f"{_setting(config, 'evaluator', 'timeout') or 300}s"
     settings = {
-        "task.run": f"{defaults.python(folder)} {shlex.join(command)}",
+        "task.run": f"{commands.python(folder)} {shlex.join(command)}",
         "task.edit": [program.name],
         "task.metric": "combined_score",
         "task.goal": "maximize",
@@ -44,7 +45,7 @@ def _program(folder: Path) -> Path | None:
     """The file with the usual name, or else the source file with an EVOLVE-BLOCK."""
     marked = (
         path
-        for suffix in defaults.SOURCE_SUFFIXES
+        for suffix in SOURCE_SUFFIXES
         for path in sorted(folder.glob(f"*.{suffix}"))
         if path.name != "evaluator.py" and "EVOLVE-BLOCK-START" in read(path)
     )

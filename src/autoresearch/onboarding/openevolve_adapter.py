@@ -4,11 +4,17 @@ import argparse
 import importlib
 import json
 import os
-import statistics
 import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
+
+CHOOSE = """\
+The evaluator has several numbers and no combined score. The task must name one of those on the last line,
+with task.metric and task.goal in autoresearch.toml. For example, under [task]
+    metric = {}
+    goal = "maximize"  # or "minimize"\
+"""
 
 
 def as_numbers(metrics: Mapping[str, Any]) -> dict[str, float]:
@@ -30,12 +36,13 @@ def report(result: Any, features: Collection[str]) -> int:
         print(f"The evaluator reported an error: {metrics['error']}")
         return 1
     numbers = as_numbers(metrics)
-    if numbers and "combined_score" not in metrics:  # as in OpenEvolve: the mean of all but the features
-        scores = [value for name, value in numbers.items() if name not in features]
-        numbers["combined_score"] = statistics.fmean(scores or numbers.values())
-    for name, value in numbers.items():
-        print(f"{name}: {value}")
-    return 0 if "combined_score" in numbers else 1
+    scores = [name for name in numbers if name not in features] or list(numbers)
+    if "combined_score" not in metrics and len(scores) == 1:
+        numbers["combined_score"] = numbers[scores[0]]
+    elif "combined_score" not in metrics and scores:  # their mean would reward a count of errors
+        print(CHOOSE.format(json.dumps(scores[0], ensure_ascii=False)))
+    print(json.dumps(numbers, ensure_ascii=False))  # any name can be a key
+    return 0 if numbers else 1
 
 
 def main() -> None:

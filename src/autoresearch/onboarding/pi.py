@@ -1,15 +1,15 @@
 """The layout of pi-autoresearch: a measuring script, optional checks, a prompt and a log."""
 
-import json
 import os
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from autoresearch.errors import UsageError
-from autoresearch.metrics.lines import json_object
-from autoresearch.onboarding import defaults
+from autoresearch.imported import pi_log
+from autoresearch.imported.objective import goal_by_name
 from autoresearch.onboarding.draft import Draft, read
+from autoresearch.onboarding.sources import source_patterns
 
 
 class _Files(NamedTuple):
@@ -20,17 +20,9 @@ class _Files(NamedTuple):
 
 
 _VERSIONS = (
-    _Files(".auto/measure.sh", ".auto/checks.sh", ".auto/prompt.md", ".auto/log.jsonl"),
-    _Files("autoresearch.sh", "autoresearch.checks.sh", "autoresearch.md", "autoresearch.jsonl"),
+    _Files(".auto/measure.sh", ".auto/checks.sh", ".auto/prompt.md", pi_log.NAMES[0]),
+    _Files("autoresearch.sh", "autoresearch.checks.sh", "autoresearch.md", pi_log.NAMES[1]),
 )
-_GOALS = {"lower": "minimize", "higher": "maximize"}
-
-
-class Experiment(NamedTuple):
-    status: str
-    metric: str
-    value: float | None
-    description: str
 
 
 def recognize(folder: Path) -> Draft | None:
@@ -52,32 +44,14 @@ def recognize(folder: Path) -> Draft | None:
     return Draft("a pi-autoresearch project", {key: value for key, value in settings.items() if value})
 
 
-def logged_experiments(folder: Path) -> tuple[str, list[Experiment]]:
-    """The log's name, and what it says was tried. Lines of any other kind are passed over."""
-    name = next((files.log for files in _VERSIONS if (folder / files.log).is_file()), _VERSIONS[0].log)
-    metric, experiments = "metric", []
-    for line in read(folder / name).split("\n"):
-        match json_object(line):
-            case {"type": "config", "metricName": str(metric)}:
-                pass
-            case {"status": str(status), "description": str(description), **rest}:
-                value = rest.get("metric")
-                experiments.append(
-                    Experiment(status, metric, value if isinstance(value, int | float) else None, description)
-                )
-    return name, experiments
-
-
 def _logged_target(log: Path) -> tuple[str, str | None] | None:
     """The metric and goal of the log's last config line."""
-    lines = [line for line in read(log).split("\n") if re.search(r'"type"\s*:\s*"config"', line)]
-    if not lines:
+    session = pi_log.read_sessions(log)[-1] if log.is_file() else None
+    if not session or not session.line:
         return None
-    try:
-        config = json.loads(lines[-1])
-    except json.JSONDecodeError as error:
-        raise UsageError(f"The last config line of {log} is not valid JSON: {error.msg}. Mend or delete it.") from None
-    return config.get("metricName"), _GOALS.get(str(config.get("bestDirection", "lower")).lower())
+    if session.line in session.odd:
+        raise UsageError(f"Line {session.line} of {log} is a config line with no readable metric. Mend or delete it.")
+    return session.metric, session.goal or goal_by_name(session.metric)
 
 
 def _stated_target(prompt: str, script: str) -> tuple[str | None, str | None]:
@@ -87,12 +61,12 @@ def _stated_target(prompt: str, script: str) -> tuple[str | None, str | None]:
     if not (named := stated or printed):
         return None, None
     direction = re.search("lower|higher", stated[2].lower()) if stated else None
-    return named[1], _GOALS[direction[0]] if direction else defaults.goal(named[1])
+    return named[1], pi_log.GOALS[direction[0]] if direction else goal_by_name(named[1])
 
 
 def _scope(folder: Path, prompt: str, files: _Files) -> list[str]:
     """The prompt's files in scope. The scripts that judge an edit are never among them."""
-    allowed = _listed(folder, prompt, "files in scope") or defaults.source_patterns(folder)
+    allowed = _listed(folder, prompt, "files in scope") or source_patterns(folder)
     allowed = [pattern for pattern in allowed if pattern not in files]
     # An off-limits folder often means "but for the files in scope", so it must not cancel them.
     barred = [

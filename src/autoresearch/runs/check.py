@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from autoresearch.agents.base import Request
-from autoresearch.config.schema import Config, Rung
+from autoresearch.config.schema import Config, Rung, Task
 from autoresearch.config.settings import Settings, read_brief
 from autoresearch.errors import AutoresearchError
 from autoresearch.evaluation.base import Job
@@ -33,6 +33,8 @@ _CODE = re.compile(r".*\.(py|pyx|c|cc|cpp|h|hpp|cu|rs|go|js|ts|java|jl|r|sh)", r
 # Mean dollars and seconds for a proposal at high effort, on one small file, in the published Fashion-MNIST runs.
 _PUBLISHED = {"haiku": (0.06, 28.0), "sonnet": (0.16, 78.0), "opus": (0.32, 120.0)}
 _UNKNOWN_SECONDS = 60.0
+# Seconds under which a command counts as a quick benchmark. One that draws a curve is likelier to be training.
+_QUICK, _QUICK_WITH_CURVE = 10.0, 1.0
 
 
 def check(project: Path, settings: Settings, say: Say) -> None:
@@ -45,16 +47,16 @@ def check(project: Path, settings: Settings, say: Say) -> None:
     async def work(_: Interrupt) -> None:
         snapshot, knobs = await prepare(folder, config, config.rungs)
         spare_core = spares_core(config, config.rungs)
-        async with open_resources(folder, config, snapshot, config.rungs, spare_core, None) as resources:
+        async with open_resources(folder, config, snapshot, (), spare_core, None) as resources:
             off = resources.confinement == "off"
             say("warning" if off else "ok", "The sandbox is off." if off else f"Confined by {resources.confinement}.")
             if knobs:
                 say("ok", knobs)
-            await _try_agents(resources, config, snapshot, say)
             began = time.monotonic()
             baseline = await _try_baseline(resources, config, snapshot, folder, say)
             estimate = forecast(config, resources.slots, time.monotonic() - began, baseline.cost_usd)
             _read_code(resources, config, snapshot, say)
+            await _try_short_budget(resources, config.task, snapshot, baseline, folder, say)
         # The checks would fail on broken files even if the command itself ran other ones.
         unchecked = config.model_copy(update={"task": config.task.model_copy(update={"checks": None})})
         async with open_resources(folder, unchecked, snapshot, (), spare_core, None) as resources:
@@ -65,9 +67,30 @@ def check(project: Path, settings: Settings, say: Say) -> None:
         else:
             size = f"{estimate.iterations:.0f} iterations, {format_duration(estimate.seconds)} and {cost}"
             say("note", f"A rough estimate: {size}. It should reach {estimate.limit} first.")
+        # Last, so that the task can be tried with no key.
+        async with open_resources(folder, config, snapshot, config.rungs, spare_core, None) as resources:
+            await _try_agents(resources, config, snapshot, say)
 
     with RunFolder.claim(project, f"check-{os.getpid()}") as folder:
         run_to_end(work)
+
+
+def run_once(project: Path, config: Config) -> Measurement:
+    """One evaluation of the project as it stands, which leaves no run behind."""
+
+    async def work(_: Interrupt) -> Measurement:
+        snapshot, _knobs = await prepare(folder, config, ())
+        async with open_resources(folder, config, snapshot, (), False, None) as resources:
+            return await _evaluate_baseline(resources, config.task, snapshot, folder)
+
+    with RunFolder.claim(project, f"check-{os.getpid()}") as folder:
+        return run_to_end(work)
+
+
+async def _evaluate_baseline(resources: RunResources, task: Task, snapshot: Snapshot, folder: RunFolder) -> Measurement:
+    spec = EvaluationSpec(purpose="baseline", tree=snapshot.tree, seed=1, budget=task.budget)
+    job = Job(0, spec, 0, run_timeout(task, spec.budget, None), folder.log(0), first_run=True, test=task.holdout)
+    return await resources.runner.evaluate(job, lambda _: None)
 
 
 async def _try_agents(resources: RunResources, config: Config, snapshot: Snapshot, say: Say) -> None:
@@ -107,9 +130,7 @@ async def _try_baseline(
 ) -> Measurement:
     task = config.task
     say("note", f"Running your code once, with a budget of {format_duration(task.budget)}...")
-    spec = EvaluationSpec(purpose="baseline", tree=snapshot.tree, seed=1, budget=task.budget)
-    job = Job(0, spec, 0, run_timeout(task, spec.budget, None), folder.log(0), first_run=True, test=task.holdout)
-    result = await resources.runner.evaluate(job, lambda _: None)
+    result = await _evaluate_baseline(resources, task, snapshot, folder)
     if result.failure:
         raise baseline_failure(result)
     say("ok", f"The baseline: {task.metric} = {number(result.value)}; task.run took {format_duration(result.seconds)}.")
@@ -120,6 +141,37 @@ async def _try_baseline(
     else:
         say("note", "No curve was read. Print the metric along the way, or name another value in task.curve.")
     return result
+
+
+async def _try_short_budget(
+    resources: RunResources, task: Task, snapshot: Snapshot, baseline: Measurement, folder: RunFolder, say: Say
+) -> None:
+    """A command that follows its budget ends sooner with a shorter one. No edit wins on speed by running longer."""
+    has_curve = baseline.curve and baseline.curve.count > 1
+    is_quick = baseline.seconds < min(_QUICK_WITH_CURVE if has_curve else _QUICK, max(task.budget, _QUICK_WITH_CURVE))
+    if is_quick or task.is_speed or task.metric.startswith("@"):
+        return
+    used = min(task.budget, baseline.seconds)
+    short = max(1, used // 10) if used >= 2 else used / 10  # scripts often read it with int()
+    limit = baseline.seconds - (used - short) / 2  # by then it has saved less than half of what it should
+    told = f"with a budget of {format_duration(short)}"
+    say("note", f"Running it again {told}, to see whether it stops in time...")
+    spec = EvaluationSpec(purpose="repeat", tree=snapshot.tree, seed=1, budget=short)
+    result = await resources.runner.evaluate(Job(2, spec, 0, limit, folder.log(2), checks=False), lambda _: None)
+    # The first run may have been slower only for its downloads, but then the same work gives the same value.
+    same_work = result.value == baseline.value and result.seconds > 2 * short + 1
+    if result.failure == "overrun" or same_work:
+        say(
+            "warning",
+            f"The command seems to ignore its budget: {told} it ran for {format_duration(result.seconds)}"
+            f"{'' if same_work else ' or more'}. So the easy win is to train longer, up to the time limit "
+            f"({format_duration(run_timeout(task, task.budget, baseline))}). "
+            "Make it stop after AUTORESEARCH_BUDGET seconds, or set task.budget to the time that you allow.",
+        )
+    elif result.failure:
+        say("warning", f"It fails {told}, so whether it follows its budget is not known. {result.reason}")
+    else:
+        say("ok", f"It follows its budget: {told}, task.run took {format_duration(result.seconds)}.")
 
 
 def _read_code(resources: RunResources, config: Config, snapshot: Snapshot, say: Say) -> None:

@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autoresearch.config.schema import Task
-from autoresearch.errors import AutoresearchError
+from autoresearch.errors import AutoresearchError, UsageError
+from autoresearch.imported import pi_log
+from autoresearch.imported.results import Experiment
+from autoresearch.imported.table import Table
 from autoresearch.journal.folder import RunFolder
 from autoresearch.journal.records import Snapshot
 from autoresearch.journal.state import RunState
 from autoresearch.loop.calls.notes import notes_text
-from autoresearch.onboarding import pi
 from autoresearch.project.paths import within
 from autoresearch.project.trees import Trees
-from autoresearch.reports.results_tsv import read_results
+from autoresearch.reports.results_tsv import replay
 from autoresearch.reports.tables import gain
 from autoresearch.text import number, one_line, shorten, signed, title
 
@@ -61,26 +63,39 @@ def _relation(state: RunState, tree: str) -> str:
 
 
 def _table(project: Path, task: Task, closed: set[str]) -> Iterator[str]:
-    if (project / "results.tsv").is_file() and "results.tsv" not in closed:
-        state = read_results(project / "results.tsv")
+    path = project / "results.tsv"
+    if not path.is_file() or path.name in closed:
+        return
+    table = Table(path)
+    try:
+        state = replay(path, table.results())
+    except UsageError:  # the ideas and their outcomes hold whatever the metric was
+        heading, edits = f"{path.name}.", [_logged(each) for each in table.experiments]
+    else:
         may_show = _may_show(state.config.task.metric, task)
-        if edits := _edits(state, values=may_show):
-            yield _section(f"results.tsv{_span(state) if may_show else ''}.", edits)
+        heading, edits = f"{path.name}{_span(state) if may_show else ''}.", _edits(state, values=may_show)
+    if edits:
+        yield _section(heading, edits)
 
 
 def _pi_log(project: Path, task: Task, closed: set[str]) -> Iterator[str]:
-    name, experiments = pi.logged_experiments(project)
+    name = next((name for name in pi_log.NAMES if (project / name).is_file()), None)
+    if not name or within(name, closed):
+        return
     edits = [
-        _Edit(
-            each.status == "keep",
-            f"{each.status}, {each.metric} {number(each.value)}" if scored else each.status,
-            each.description,
-        )
-        for each in experiments
-        for scored in [each.status in ("keep", "discard") and each.value is not None and _may_show(each.metric, task)]
+        _logged(each, session.metric if _may_show(session.metric, task) else None)
+        for session in pi_log.read_sessions(project / name)
+        for each in session.experiments
     ]
-    if edits and not within(name, closed):
+    if edits:
         yield _section(f"{name}.", edits)
+
+
+def _logged(experiment: Experiment, metric: str | None = None) -> _Edit:
+    result: str = experiment.outcome or "ran"
+    if metric and metric in experiment.numbers and not experiment.failed:
+        result += f", {metric} {number(experiment.numbers[metric])}"
+    return _Edit(experiment.outcome == "keep", result, experiment.description)
 
 
 def _may_show(metric: str, task: Task) -> bool:
