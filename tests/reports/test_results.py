@@ -85,6 +85,7 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
         ("loss\tstatus\n2\tkeep\n3\tkeep\n", "goal is unclear"),
         ("score\tstatus\n2\tkeep\n3\tdiscard\n", "goal is unclear"),
         ("x\tstatus\n2\tkeep\n", "goal is unclear"),
+        ("float_wer,int8_wer,status\n14,16,ok\n14,15,ok\n", "metric is unclear"),
         (RATES, "metric is unclear.*: exact_rate, valid_rate"),
         ("x\tstatus\n2\tkeep\n3\tkeep\n1\tkeep\n", "goal is unclear"),
     ],
@@ -133,7 +134,7 @@ def test_a_forks_own_status_words(tmp_path, status, outcome):
 
 
 def test_a_column_of_yes_and_no_and_grouped_digits(tmp_path):
-    text = "gen\tlatency\taccepted\n0\t1,895.50\t1\n1\t2,000.0\t0\n2\t900\t1\n"
+    text = "candidate_id\tlatency\taccepted\n0\t1,895.50\t1\n1\t2,000.0\t0\n2\t900\t1\n"
     assert figures(tmp_path, text) == ("minimize", 1895.5, 1, 900, [("discard", 2000), ("keep", 900)])
 
 

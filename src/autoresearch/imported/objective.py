@@ -15,6 +15,7 @@ _NAMES: dict[Goal, str] = {
     "maximize": "acc(uracy)?|auc|f1|r2|bleu|m?iou|precision|recall|reward|return|score|speedup|throughput|[gt]?flops",
 }
 _ENOUGH_KEEPS = 3  # to outweigh a name or the discards
+_ENOUGH_VERDICTS = 4
 _LEAST_FIT = 0.75  # of a column that has rivals
 _MARGIN = 0.1  # by which a later column must fit better to put the first in doubt
 
@@ -53,14 +54,18 @@ def infer_metric(source: str, names: Sequence[str], experiments: Sequence[Experi
         return first
     fits = {name: _fit(name, experiments, goal) for name in names}
     lead = fits[first] - max(fits[name] for name in rivals)
-    is_known = goal_by_name(first) is not None
-    has_verdicts = any(_moves(first, experiments))
-    if (fits[first] >= _LEAST_FIT or not has_verdicts) and (lead >= -_MARGIN if is_known else lead > 0):
+    verdicts = len(list(_moves(first, experiments)))
+    # A few verdicts cannot tell apart two columns that are both named like metrics.
+    is_contested = verdicts < _ENOUGH_VERDICTS and any(
+        _fit(name, experiments, named) >= fits[first] for name in rivals if (named := goal_by_name(name))
+    )
+    is_ahead = lead >= -_MARGIN if goal_by_name(first) else lead > 0
+    if is_ahead and not is_contested and (fits[first] >= _LEAST_FIT or not verdicts):
         return first
     likeliest = sorted(names, key=lambda name: -fits[name])
     raise UsageError(
-        f"In {source}, the metric is unclear. Pass --metric with one of these, of which the first fits the verdicts "
-        f"best: {one_line(', '.join(likeliest), 1000)}."
+        f"In {source}, the metric is unclear. Pass --metric with one of these, in the order that they fit the "
+        f"verdicts: {one_line(', '.join(likeliest), 1000)}."
     )
 
 

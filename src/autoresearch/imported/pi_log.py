@@ -62,7 +62,8 @@ def read_pi_results(path: Path, metric: str | None = None, goal: Goal | None = N
         if metric or name == session.metric
     }
     if not measured:
-        raise UsageError(f"{path} has no kept experiment with a number in it. Is it a log of pi-autoresearch?")
+        causes = left_out(sessions[-1].odd)[:1] or ['Each is a line like {"metric": 0.9, "status": "keep"}.']
+        raise UsageError(f"{path} has no kept experiment whose metric is a number. {causes[0]}")
     names = [name for name in measured if not metric or name.lower() == metric.lower()]
     if not names:
         raise UsageError(f"{path} has no such metric. Pass --metric with one of: {one_line(', '.join(measured), 999)}.")

@@ -17,7 +17,7 @@ _WAS_KEPT = ("kept", "keep", "accepted")  # these columns hold a yes or a no
 _ANSWERS = dict.fromkeys(("1", "true", "yes"), "keep") | dict.fromkeys(("0", "false", "no"), "discard")
 _DESCRIPTION = ("description", "desc", "notes", "note", "idea", "change", "summary", "comment", "hypothesis")
 _NOT_A_METRIC = re.compile(
-    r"|#|n|no|id|index|row|step|date|time_?stamp|branch|tag|name|seed|parent|unnamed.*"
+    r"|#|n|no|id|index|row|step|date|time_?stamp|branch|tag|name|seed|parent|unnamed.*|.+_id"
     r"|(git_)?(commit|hash|sha|iter|iteration|exp|experiment|trial|run|gen|generation|round|cycle|attempt|version)"
     r"(_(id|hash|sha|num|no|number))?"
 )
