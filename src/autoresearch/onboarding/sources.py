@@ -17,19 +17,18 @@ from autoresearch.project.paths import is_dataset, is_output, is_product, is_sou
 C_SUFFIXES = ("c", "h", "cc", "cpp", "cxx", "hh", "hpp", "cu", "cuh")
 SOURCE_SUFFIXES = ("py", *C_SUFFIXES, "rs", "go", "java", "js", "ts", "rb", "jl", "zig")
 VENDORED = tuple(f"**/{name}/**" for name in ("third_party", "thirdparty", "3rdparty", "extern", "external", "vendor"))
-_JUDGES = (
-    *(
-        "**/tests/**",
-        "**/test/**",
-        "**/testing/**",
-        "test_*",
-        "*[_.-]test.*",
-        "*[_-]tests.*",
-        "*_unittest.*",
-        "*Test.*",
-    ),
-    *("conftest.py", "**/bench*/**", "bench*", "*[_-]bench*", "*Bench*"),
+_TESTS = (
+    "**/tests/**",
+    "**/test/**",
+    "**/testing/**",
+    "conftest.py",
+    "test_*",
+    "*[_.-]test[_.s]*",
+    "*_unittest.*",
+    "*Test.*",
 )
+_BENCHMARKS = ("**/bench*/**", "bench*", "*[_-]bench*", "*Bench*")
+_JUDGES = _TESTS + _BENCHMARKS
 _MOST_FOLDERS = 5_000
 _MOST_MODULES = 10  # of one package, before a single pattern stands for them
 
