@@ -67,11 +67,15 @@ def test_a_slip_is_put_back_and_told_and_the_edit_beside_it_stands(project, mode
     for name in "lib/a.sh", "lib/b.sh":
         project.write(name, "original\n")
     slip = f"{scoring(2)}; rm -r lib; ln -s {project.outside} lib; echo x > helper.py"
-    run = run_with(project, models, shell(slip), shell("cat lib/a.sh lib/b.sh"), submit())
+    run = run_with(project, models, shell(slip), shell("cat lib/a.sh lib/b.sh $TMPDIR/start/task.sh"), submit())
     told, after = answers(models)
     assert "Put back: lib/a.sh, lib/b.sh, lib may not be changed" in told
     assert "changed your edit, in task.sh" in told and "no evaluation will have it: helper.py" in told
-    assert "original\noriginal" in after and "helper.py" not in after and not (project.outside / "a.sh").exists()
+    assert (
+        "original\noriginal\necho score: 0" in after
+        and "helper.py" not in after
+        and not (project.outside / "a.sh").exists()
+    )
     assert run.state.best.value == 2 and "lib" not in diff(run)
 
 

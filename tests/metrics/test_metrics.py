@@ -6,30 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autoresearch.config.schema import Task
 from autoresearch.journal.records import Measurement
-from autoresearch.metrics.reader import MetricReader
-from autoresearch.metrics.values import MetricValues, NoValue
+from autoresearch.metrics.values import NoValue
+from support.reading import Read, problem, read, reader_for
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
-
-
-def reader_for(**task) -> MetricReader:
-    return MetricReader(Task(**{"run": "x", "edit": ["x"], "metric": "score", "goal": "maximize", **task}))
-
-
-def read(output: str | bytes, chunk: int = 1 << 16, **task) -> MetricValues:
-    reader, data = reader_for(**task), output.encode() if isinstance(output, str) else output
-    for start in range(0, len(data), chunk):
-        reader.feed("stdout", data[start : start + chunk], 0.0)
-    reader.finish()
-    return reader.values
-
-
-def problem(output: str, **task) -> str:
-    with pytest.raises(NoValue) as raised:
-        read(output, **task).result()
-    return str(raised.value)
 
 
 READABLE = [
@@ -130,7 +111,7 @@ def test_so_is_one_in_json(value):
 
 
 def test_a_missing_metric_lists_the_names_seen():
-    assert "names seen: train/score, Accuracy" in problem("train/score: 1\nAccuracy = 2\nscore 3")
+    assert "names seen: train/score, Accuracy" in problem("train/score: 1\nAccuracy = 2\nscore 3 times")
 
 
 def test_two_candidates_are_not_chosen_between():
@@ -167,7 +148,7 @@ def test_karpathys_output():
         f"{steps}\n---\nval_bpb:          0.997900\npeak_vram_mb:     45060.2\n", metric="val_bpb", curve="loss"
     )
     assert values.result() == 0.9979
-    assert values.others == {"loss": 5.5, "epoch": 1, "peak_vram_mb": 45060.2}
+    assert values.others == {"loss": 5.5, "tok/sec": 1234567, "epoch": 1, "peak_vram_mb": 45060.2}
     assert [value for _, value in values.curve.points] == [9.5, 8.5, 7.5, 6.5, 5.5]
 
 
@@ -200,7 +181,7 @@ def test_streams_are_not_spliced():
     for source, data in ("stdout", b"score: 0."), ("stderr", b"123 warnings\nbest_"), ("stdout", b"5\n"):
         reader.feed(source, data, 0.0)
     reader.finish()
-    assert reader.values.result() == 0.5
+    assert Read(reader).result() == 0.5
 
 
 @pytest.mark.parametrize("closing", [b"\n", b"\r100% score=0.8\n"])
@@ -210,7 +191,7 @@ def test_a_bar_on_stderr_loses_to_the_result_printed_after_it(closing):
     reader.feed("stdout", b"score: 0.9\n", 6.0)
     reader.feed("stderr", closing, 6.001)
     reader.finish()
-    assert reader.values.result() == 0.9
+    assert Read(reader).result() == 0.9
 
 
 @pytest.mark.parametrize(
@@ -234,8 +215,8 @@ def test_memory_is_bounded():
     tracemalloc.stop()
     reader.finish()
     assert peak < 2_000_000
-    assert reader.values.result() == 399
-    assert len(reader.values.others) < 50 and "name399" in reader.values.others
+    assert Read(reader).result() == 399
+    assert len(Read(reader).others) < 50 and "name399" in Read(reader).others
 
 
 @pytest.mark.parametrize(
@@ -243,7 +224,7 @@ def test_memory_is_bounded():
     [
         ("2 1 nan nan nan", True),
         ("2 inf inf inf", True),
-        ("nan nan nan", True),
+        ("nan nan nan nan", False),
         ("inf inf inf inf", False),
         ("2 nan 1 inf inf 1 nan", False),
     ],

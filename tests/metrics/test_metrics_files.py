@@ -1,13 +1,7 @@
 import pytest
 
-from autoresearch.config.schema import Task
-from autoresearch.metrics.files import read_metric_file
-from autoresearch.metrics.values import MetricValues, NoValue
-
-
-def read(name: str, content: str | bytes) -> MetricValues:
-    task = Task(run="x", edit=["x"], metric="score", goal="maximize", metric_file=name)
-    return read_metric_file(task, content.encode() if isinstance(content, str) else content, seconds=10)
+from autoresearch.metrics.values import NoValue
+from support.reading import read_file as read
 
 
 @pytest.mark.parametrize(

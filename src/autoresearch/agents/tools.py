@@ -98,8 +98,9 @@ RESTORE = Tool(
 SHELL = Tool(
     "shell",
     "Run a command in your copy of the project, for up to `seconds` (120). Changes to editable files are part of your "
-    "edit, so keep scratch files in $TMPDIR. Nothing stays running. To time code or use a GPU, set `exclusive`: it "
-    "waits for the hardware that measures.",
+    "edit, so keep scratch files in $TMPDIR. There is no git: $TMPDIR/start has the editable files as they were. You "
+    "get 14 kB of output, and nothing stays running. To time code or use a GPU, set `exclusive`: it waits for the "
+    "hardware that measures.",
     _object(["command"], command=_TEXT, seconds=_NUMBER, exclusive={"type": "boolean"}),
     Shell,
 )

@@ -3,6 +3,7 @@
 import math
 import operator
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
@@ -26,8 +27,11 @@ LadderPolicy = Literal["fixed", "reset", "bidirectional", "ratchet", "progress"]
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "<": operator.lt, ">": operator.gt}
 _SPEED = re.compile(
     r"\b((run|wall)?time|wall|sec(ond)?s?|[num]s|latency|elapsed|duration"
-    r"|speed(up)?|throughput|ops|[fqr]ps|[gt]?flops)\b|/s\b"
+    r"|speed(up)?|throughput|ops|hz|thrpt|[fqr]ps|[gt]?flops)\b|/s\b"
 )
+
+
+MEASURED = ("@wall", "@cpu", "@memory")  # by the harness itself
 
 
 class Bound(NamedTuple):
@@ -36,21 +40,46 @@ class Bound(NamedTuple):
     metric: str
     comparison: str
     limit: float
+    unit: str  # "x" for times the baseline's value
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        match = re.fullmatch(r"\s*([^<>=]+?)\s*(<=|>=|==|<|>)\s*([-+]?[\d_]*\.?\d+(?:[eE][-+]?\d+)?)\s*", text)
-        if not match:
-            raise ValueError(f'"{text}" is not a bound; write one like "vram_mb <= 48000"')
-        return cls(match[1], match[2], float(match[3]))
+        number, unit = r"[-+]?[\d_]*\.?\d+(?:[eE][-+]?\d+)?", r"(?:[^\W\d_]|[%/])*"
+        match = re.fullmatch(rf"\s*([^<>]+?)\s*(<=|>=|==|<|>)\s*({number})\s*({unit})\s*", text)
+        if not match or (match[2], match[4]) == ("==", "x"):
+            raise ValueError(f'"{text}" is not a bound; write one like "@memory <= 2GB", or "latency <= 1.05x"')
+        return cls(_name(match[1]), match[2], float(match[3]), match[4])
+
+    @property
+    def is_relative(self) -> bool:
+        return self.unit == "x"
 
     def holds(self, value: float) -> bool:
         return bool(_COMPARISONS[self.comparison](value, self.limit))
 
 
-def _bound(text: str) -> str:
-    Bound.parse(text)
+class Preference(NamedTuple):
+    """One entry of `task.prefer`."""
+
+    metric: str
+    sign: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        goal, _, metric = text.strip().partition(" ")
+        if goal not in get_args(Goal) or not metric:
+            raise ValueError(f'"{text}" is not a preference; write one like "minimize @wall"')
+        return cls(_name(metric.strip()), 1 if goal == "maximize" else -1)
+
+
+def _name(text: str) -> str:
+    if text.startswith("@") and text not in MEASURED:
+        raise ValueError(f"the harness measures {', '.join(MEASURED)}, and not {text}")
     return text
+
+
+def _parsed_by(parse: Callable[[str], object]) -> AfterValidator:
+    return AfterValidator(lambda text: parse(text) and text)
 
 
 def _pattern(text: str) -> str:
@@ -96,7 +125,7 @@ class Section(BaseModel):
 class Task(Section):
     run: Text
     edit: Annotated[Texts, Field(min_length=1)]
-    metric: Text
+    metric: Annotated[Text, AfterValidator(_name)]
     goal: Goal
     budget: Duration = 300.0
     timeout: Timeout | None = None
@@ -106,7 +135,8 @@ class Task(Section):
     score: Text | None = None
     holdout: bool = False
     hidden: Texts = ()
-    require: Annotated[tuple[Annotated[str, AfterValidator(_bound)], ...], _OneOrMany] = ()
+    require: Annotated[tuple[Annotated[str, _parsed_by(Bound.parse)], ...], _OneOrMany] = ()
+    prefer: Annotated[tuple[Annotated[str, _parsed_by(Preference.parse)], ...], _OneOrMany] = ()
     curve: Text | None = None
     cache: Texts = ()
     outputs: Texts = ()
@@ -121,6 +151,30 @@ class Task(Section):
             raise ValueError("holdout = true needs a `score` command that can score the test split")
         return self
 
+    @model_validator(mode="after")
+    def _measured_metric_has_no_other_source(self) -> Self:
+        if self.metric in MEASURED and (self.holdout or self.metric_pattern):
+            raise ValueError(f"the harness measures {self.metric}, so it has no test split and no metric_pattern")
+        return self
+
+    @property
+    def bounds(self) -> list[Bound]:
+        return [*map(Bound.parse, self.require)]
+
+    @property
+    def preferences(self) -> list[Preference]:
+        return [*map(Preference.parse, self.prefer)]
+
+    @property
+    def tracked_names(self) -> list[str]:
+        """The metric, and what `require` and `prefer` name."""
+        return [self.metric, *(each.metric for each in self.bounds), *(each.metric for each in self.preferences)]
+
+    @property
+    def is_self_reported(self) -> bool:
+        """Whether the edited code prints its own metric."""
+        return not self.score and self.metric not in MEASURED
+
     @property
     def sign(self) -> int:
         """A value times this is a score: higher is better."""
@@ -129,12 +183,12 @@ class Task(Section):
     @property
     def is_speed(self) -> bool:
         """Whether the metric's name speaks of a time or a rate."""
-        return bool(_SPEED.search(re.sub(r"[^a-z/]+", " ", self.metric.lower())))
+        return self.metric == "@cpu" or bool(_SPEED.search(re.sub(r"[^a-z/]+", " ", self.metric.lower())))
 
     @property
     def by_ratio(self) -> bool:
         """Whether positive values are compared as ratios, as suits times, rates, sizes and losses."""
-        return self.goal == "minimize" or self.is_speed
+        return self.goal == "minimize" or self.is_speed or "*" in self.metric
 
 
 class Price(Section):

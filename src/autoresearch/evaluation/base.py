@@ -20,6 +20,7 @@ class Job:
     first_run: bool = False  # of the unedited code, which may use the network to fill its download caches
     test: bool = False  # score the test split too
     checks: bool = True  # False for code that has passed them
+    baseline: Measurement | None = None  # it fixes the units, and the benchmarks that a wildcard must match
     run_began: float = math.inf  # Unix time; a file that has changed since may be an earlier evaluation's
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from autoresearch.config.schema import Config
+from autoresearch.config.schema import MEASURED, Config
 from autoresearch.errors import Fault, TransientFault
 from autoresearch.evaluation import outputs
 from autoresearch.evaluation.base import Job
@@ -21,6 +21,7 @@ from autoresearch.evaluation.workspace import EvaluationContext, SlotWorkspace
 from autoresearch.journal.events import Progress
 from autoresearch.journal.records import FINAL_PURPOSES, Failure, Measurement, Snapshot
 from autoresearch.metrics.files import read_metric_file
+from autoresearch.metrics.result import Figures
 from autoresearch.metrics.values import NoValue
 from autoresearch.project.folders import remove
 from autoresearch.project.paths import matcher
@@ -29,6 +30,7 @@ from autoresearch.project.trees import Trees
 from autoresearch.sandbox.policy import Sandbox
 from autoresearch.sandbox.refusals import explain_block
 from autoresearch.sandbox.scratch import scratch_root
+from autoresearch.sandbox.usage import GATE_LINE
 from autoresearch.text import format_duration
 
 _TRY_AGAIN = 75  # EX_TEMPFAIL
@@ -120,6 +122,7 @@ class StageSequence:
         self._stages: list[Stage] = []
         self._run: Stage | None = None
         self._reporter: Stage | None = None  # the stage that reports the metric
+        self._figures: Figures | None = None
 
     async def measure(self) -> Measurement:
         try:
@@ -154,11 +157,11 @@ class StageSequence:
             self._check_predictions()
             self._reporter = self._scorer("val")
             async with self._serving(self._reporter):
-                value = await self._execute_for_value(self._reporter, self._log)
+                value, self._figures = await self._execute_for_value(self._reporter, self._log)
         else:
             self._reporter = self._run
-            value = await self._execute_for_value(self._run, self._log)
-        if breach := self._reporter.values.breach():
+            value, self._figures = await self._execute_for_value(self._run, self._log)
+        if breach := self._figures.breach():
             raise _Failed("failed_checks", f"{breach}.")
         return value
 
@@ -168,7 +171,7 @@ class StageSequence:
         try:
             with open_log(sealed) as log:
                 async with self._serving(stage):
-                    return await self._execute_for_value(stage, log)
+                    return (await self._execute_for_value(stage, log))[0]
         except _Failed as failed:
             raise _Failed(failed.failure, f"task.score failed on the test split; see {sealed.name}.") from None
 
@@ -181,9 +184,9 @@ class StageSequence:
         line = reseeded_command(line, self._job.spec.reseed, self._job.spec.seed)
         policy = self._workspace.policy(self._job, temp, scorer=scorer)
         policy = replace(policy, write=(*policy.write, out), hidden=policy.hidden + self._hidden)
-        command = replace(
-            self._workspace.command(self._job, line, policy, out), timeout=self._context.time_limit(name, self._job)
-        )
+        measure = tuple(each for each in self._task.tracked_names if each in MEASURED and name == "run")
+        command = self._workspace.command(self._job, GATE_LINE * bool(measure) + line, policy, out)
+        command = replace(command, timeout=self._context.time_limit(name, self._job), measure=measure)
         return Stage(name, self._task, command, policy)
 
     def _reseeded(self, tree: str) -> str:
@@ -200,7 +203,7 @@ class StageSequence:
         assert self._run
         return serve_children(self._context.sandbox, scorer, self._run, self._workspace.helper, self._out)
 
-    async def _execute_for_value(self, stage: Stage, log: Log) -> float:
+    async def _execute_for_value(self, stage: Stage, log: Log) -> tuple[float, Figures]:
         file = self._task.metric_file
         if file:
             in_out, name = outputs.result_place(file)
@@ -210,10 +213,16 @@ class StageSequence:
         try:
             if file:
                 stage.values.absorb(read_metric_file(self._task, outputs.read_result(root, name), stage.seconds))
-            return stage.values.result()
+            for name, value in self._run.measured.items() if self._run else ():
+                stage.values.add_measured(name, value)
+            figures = Figures(self._task, stage.values, self._job.baseline)
+            figures.track_preferences()
+            return figures.metric(), figures
         except NoValue as problem:
             source = file or f"the output of task.{stage.name}"
-            raise _Failed("crash", f"No result in {source}: {problem}.", stage) from None
+            raise _Failed(
+                "crash", f"No result in {source}: {problem}" + "." * (not str(problem).endswith("'")), stage
+            ) from None
 
     async def _execute(self, stage: Stage, log: Log) -> None:
         def tick(seconds: float) -> None:
@@ -257,8 +266,13 @@ class StageSequence:
 
     def _facts(self) -> Measurement:
         """What is known whether it succeeds or fails."""
+        others, figures = self._reporter.values.others if self._reporter else {}, self._figures
+        numbers = {name: value.number for name, value in others.items()}
+        tracked = {name: value for each in figures.tracked.values() for name, value in each.items()} if figures else {}
         return Measurement(
-            metrics=self._reporter.values.others if self._reporter else {},
+            metrics={name: tracked.get(name, value) for name, value in numbers.items()},
+            tracked=figures.tracked if figures else {},
+            units=figures.units if figures else {name: value.unit for name, value in others.items() if value.unit},
             curve=self._run.values.curve if self._run else None,
             seconds=self._run.seconds if self._run else 0.0,
             cost_usd=self._cost(),

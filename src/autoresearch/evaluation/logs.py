@@ -1,5 +1,6 @@
 """Keeps what commands print, however much it is."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from autoresearch.text import plain
 LOG_PART = 1 << 19  # bytes kept of a log's head, and as many of its tail
 _TAIL_CHARACTERS = 2000  # of each stream
 _TAIL_BYTES = 1 << 14
+_PADDING = re.compile(r"(?<=\S) {60,}")  # out to the right margin
 
 
 class ByteTail:
@@ -93,7 +95,7 @@ class Tail:
 def as_shown(output: bytes) -> str:
     """As a terminal would leave it: a redrawn line shows only its last state."""
     lines = (line.rstrip("\r").rpartition("\r")[2] for line in decode(output).split("\n"))
-    return plain("\n".join(lines)).rstrip()
+    return _PADDING.sub("  ", plain("\n".join(line.rstrip() for line in lines))).rstrip()
 
 
 def read_log(path: Path, last_bytes: int = 2 * LOG_PART + 100) -> str:

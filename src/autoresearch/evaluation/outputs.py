@@ -8,7 +8,8 @@ from pathlib import Path
 
 from autoresearch.errors import UsageError
 from autoresearch.metrics.values import NoValue
-from autoresearch.project.folders import remove, walk
+from autoresearch.project.folders import is_folder, remove, walk
+from autoresearch.project.paths import matcher, parents, stem
 
 LARGEST_METRIC_FILE = 16 << 20
 _LONGEST_PATH = 512  # characters; a walk goes no deeper
@@ -49,13 +50,34 @@ def result_place(metric_file: str) -> tuple[bool, str]:
     return bool(in_out), name
 
 
-def clear_place(root: Path, name: str) -> None:
-    """Remove an earlier result, so that it cannot pass for a new one."""
-    if _has_no_linked_parent(root, name) and os.path.lexists(root / name):
-        remove(root / name)
+def clear_place(root: Path, pattern: str) -> None:
+    """Remove earlier results, so that none can pass for a new one."""
+    for name in _matching(root, pattern):
+        if _has_no_linked_parent(root, name) and os.path.lexists(root / name):
+            remove(root / name)
 
 
-def read_result(root: Path, name: str) -> bytes:
+def _matching(root: Path, pattern: str) -> list[str]:
+    """The files that a glob matches, the newest last; or the name itself."""
+    if not re.search("[*?]", pattern):
+        return [pattern]
+    folder, matches = stem(pattern), matcher([f"/{pattern.removeprefix('./')}"])
+    if not _has_no_linked_parent(root, f"{folder}/x".lstrip("/")) or not is_folder(root / folder):
+        return []
+    found = (
+        (each.st_mtime_ns, f"{folder}/{name}".lstrip("/"))
+        for name, each in _stats(root / folder, lambda _: False)
+        if not stat.S_ISDIR(each.st_mode)
+    )
+    return [
+        name for _, name in sorted(found) if matches(name) and not any(matches(f"{each}/") for each in parents(name))
+    ]
+
+
+def read_result(root: Path, pattern: str) -> bytes:
+    if not (names := _matching(root, pattern)):
+        raise NoValue("the command wrote no file that matches")
+    name = names[-1]
     try:
         found = (root / name).lstat()
         if not (_has_no_linked_parent(root, name) and _is_plain(found)):

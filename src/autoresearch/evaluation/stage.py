@@ -13,6 +13,7 @@ from typing import Literal
 from autoresearch.config.schema import Task
 from autoresearch.errors import AutoresearchError
 from autoresearch.evaluation.logs import Log, Tail
+from autoresearch.metrics.numbers import Value
 from autoresearch.metrics.reader import MetricReader
 from autoresearch.metrics.values import MetricValues
 from autoresearch.sandbox.policy import Command, Exit, Policy, Sandbox
@@ -66,6 +67,17 @@ class Stage:
         self._reader.finish()
         self.exit = None if process.cancelled() else process.result()
         self.seconds = self.exit.seconds if self.exit else self._elapsed()
+
+    @property
+    def measured(self) -> dict[str, Value]:
+        """What the harness itself was asked to measure."""
+        ended = self.exit or Exit(0, 0.0)
+        values = {
+            "@wall": Value(ended.seconds, "s"),
+            "@cpu": Value(ended.cpu, "s"),
+            "@memory": Value(ended.memory, "B"),
+        }
+        return {name: values[name] for name in self.command.measure}
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._began

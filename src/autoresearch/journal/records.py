@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from autoresearch.units import quantity
+
 Role = Literal["propose", "repair", "backtrack", "postmortem"]
 ANALYSES: tuple[Role, ...] = ("backtrack", "postmortem")  # the read-only roles
 Failure = Literal["crash", "overrun", "pruned", "failed_checks"]
@@ -57,6 +59,13 @@ class Curve(Record):
     count: int  # before thinning
 
 
+class TieBreak(Record):
+    """An edit left the metric as it was, and changed a value that `prefer` names."""
+
+    metric: str
+    is_better: bool
+
+
 class Measurement(Record):
     """What one evaluation found: a value or a failure, never both."""
 
@@ -67,8 +76,31 @@ class Measurement(Record):
     test: float | None = None
     metrics: dict[str, float] = {}  # the other printed metrics, by their last finite value
     curve: Curve | None = None
+    # What a wildcard metric, `require` and `prefer` name: by the name as they give it, each value that it matched.
+    tracked: dict[str, dict[str, float]] = {}
+    units: dict[str, str] | None = None  # of each value that has one, the metric too. None before format 3
+    tie_break: TieBreak | None = None
     seconds: float = 0.0  # of the `run` stage alone
+    pairs_seconds: float = 0.0  # of the further runs that judged a relative bound or a tie
     cost_usd: float = 0.0
+
+    @property
+    def tracked_values(self) -> dict[str, float]:
+        return {name: value for values in self.tracked.values() for name, value in values.items()}
+
+    def show(self, name: str, value: float | None, digits: int | None = None) -> str:
+        return quantity(value, (self.units or {}).get(name, ""), digits)
+
+    def changes_from(self, other: "Measurement | None", most: int = 12) -> str:
+        """The tracked values in words, those that differ most from the other's first."""
+        ours, theirs = self.tracked_values, other.tracked_values if other and other is not self else {}
+        shares = {name: (value - theirs[name]) / abs(theirs[name]) for name, value in ours.items() if theirs.get(name)}
+        ranked = sorted(ours, key=lambda name: (-abs(shares.get(name, 0.0)), -ours[name]))
+        words = [
+            f"{name} {self.show(name, ours[name], 3)}" + (f" ({shares[name]:+z.1%})" if name in shares else "")
+            for name in ranked[:most]
+        ]
+        return ", ".join(words) + (f" and {len(ours) - most} more" if len(ours) > most else "")
 
 
 class Effect(Record):
@@ -96,6 +128,16 @@ class Estimate(Record):
     high: float
 
 
+class Change(Record):
+    """A value beside the metric, from the baseline to the result."""
+
+    name: str
+    baseline: float
+    value: float
+    unit: str = ""
+    ratio: Estimate | None = None  # of the value to the baseline's
+
+
 class Final(Record):
     """The result, measured afresh. An interval is 95%, and missing where it would mislead."""
 
@@ -110,6 +152,7 @@ class Final(Record):
     baseline_test: float | None = None
     gain: Estimate | None = None  # positive helps, whatever the goal. On the test split, where there is one
     ratio: Estimate | None = None  # the same as a factor, for a metric that is compared by ratios
+    changes: tuple[Change, ...] = ()
     flaw: str = ""  # why any gain is not a clean one, such as "1 of 3 final runs failed"
     established: bool  # whether the gain over the baseline is beyond doubt
     note: str = ""

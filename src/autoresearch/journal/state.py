@@ -21,6 +21,7 @@ from autoresearch.journal.records import (
     Status,
 )
 from autoresearch.text import numbers
+from autoresearch.units import quantity
 
 Listener = Callable[[ev.Event | ev.Progress, "RunState"], None]
 
@@ -85,8 +86,8 @@ class Evaluation:
 
     @property
     def wall_seconds(self) -> float:
-        """With all its stages."""
-        return self.end.at - self.start.at if self.end else 0.0
+        """With all its stages, run once."""
+        return self.end.at - self.start.at - (self.result.pairs_seconds if self.result else 0.0) if self.end else 0.0
 
 
 @dataclass(slots=True)
@@ -197,6 +198,16 @@ class RunState:
     @property
     def name(self) -> str:
         return self.start.name
+
+    @property
+    def unit(self) -> str:
+        """The metric's, as the baseline printed it."""
+        units = self.baseline.result.units if self.baseline and self.baseline.result else None
+        return (units or {}).get(self.config.task.metric, "")
+
+    def show(self, value: float | None, digits: int | None = None) -> str:
+        """A value of the metric, with its unit."""
+        return quantity(value, self.unit, digits)
 
     @property
     def best_tree(self) -> str:

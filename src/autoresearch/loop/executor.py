@@ -3,8 +3,9 @@
 import asyncio
 import errno
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Coroutine, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from autoresearch.errors import AutoresearchError, Fault, TransientFault, UsageError
 from autoresearch.evaluation.base import Job
@@ -20,6 +21,7 @@ from autoresearch.loop.calls.caller import AgentCaller
 from autoresearch.loop.decisions import event_for
 from autoresearch.loop.planner import MACHINE_TRIES, Planner, is_to_blame
 from autoresearch.loop.resources import RunResources
+from autoresearch.loop.side_checks import SideChecks
 from autoresearch.loop.slot_queue import SlotQueue
 from autoresearch.loop.trials import trial_start
 from autoresearch.selection.selection import Selection
@@ -181,10 +183,17 @@ class Executor:
             test=task.holdout and start.purpose in FINAL_PURPOSES,
             # Checks often compare with answers that are right only for the seeds as they are written.
             checks=start.reseed == "none" and not (start.purpose == "retest" and start.tree in state.values),
+            baseline=baseline.result if baseline else None,
             run_began=state.start.at,
         )
+
+        def run_again(tree: str) -> Awaitable[Measurement]:
+            spec, log = start.model_copy(update={"tree": tree}), job.log.with_suffix(".pair.log")
+            return self.resources.runner.evaluate(replace(job, spec=spec, log=log, checks=False), self.tell)
+
         try:
             result = await self.resources.runner.evaluate(job, self.tell)
+            result = await SideChecks(state, self.selection, self.budget, run_again).apply(start, result)
         except Fault as fault:
             cost = fault.cost_usd or 0.0
             iteration = None if start.iteration is None else state.iterations[start.iteration]

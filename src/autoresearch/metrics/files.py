@@ -3,12 +3,15 @@
 import csv
 import io
 import json
+import re
 from pathlib import PurePath
 from typing import Any
 
-from autoresearch.config.schema import Task
+from autoresearch.config.schema import MEASURED, Task
 from autoresearch.metrics.numbers import read_value
-from autoresearch.metrics.values import MetricValues, NoValue
+from autoresearch.metrics.records import item_names
+from autoresearch.metrics.tools import with_units
+from autoresearch.metrics.values import MetricValues, NoValue, name_pattern
 
 _TABLES = (".csv", ".tsv")
 _DELIMITERS = ",;\t|"
@@ -21,15 +24,16 @@ def read_metric_file(task: Task, content: bytes, seconds: float) -> MetricValues
     except UnicodeDecodeError as error:
         raise NoValue(f"byte {error.start} is not UTF-8; write the file as UTF-8") from None
     is_table = PurePath(task.metric_file or "").suffix.lower() in _TABLES
-    records = _rows(text, task.metric.lower()) if is_table else _objects(text)
+    name = next((each for each in task.tracked_names if each not in MEASURED), task.metric)
+    records = _rows(text, name) if is_table else _objects(text, name)
     values = MetricValues(task)
     for index, record in enumerate(records, 1):
         values.add_object(record, seconds * index / len(records))
     return values
 
 
-def _objects(text: str) -> list[dict[str, Any]]:
-    """One JSON object, a list of them, or several one after another."""
+def _objects(text: str, metric: str) -> list[Any]:
+    """One JSON object, or a series. A list is a series too, unless its items are named or the metric picks some."""
     decoder, records, place = json.JSONDecoder(parse_int=float), [], 0
     while (place := json.decoder.WHITESPACE.match(text, place).end()) < len(text):  # type: ignore[attr-defined]
         try:
@@ -39,8 +43,13 @@ def _objects(text: str) -> list[dict[str, Any]]:
             raise NoValue(f"line {error.lineno} is not JSON ({error.msg}){advice}") from None
         except RecursionError:
             raise NoValue("its JSON is nested too deeply") from None
-        records += value if isinstance(value, list) else [value]
-    return [record for record in records if isinstance(record, dict)]
+        try:
+            value = with_units(value, metric)
+        except (LookupError, TypeError, AttributeError) as error:
+            raise NoValue(f"it looks like a benchmark tool's results, but is not whole ({error!a})") from None
+        is_series = isinstance(value, list) and not (item_names(value) or re.match(r"(\*|\d+)\.", metric))
+        records += [each for each in value if isinstance(each, dict)] if is_series else [value]
+    return [record for record in records if isinstance(record, dict | list)]
 
 
 def _rows(text: str, metric: str) -> list[dict[str, Any]]:
@@ -48,12 +57,15 @@ def _rows(text: str, metric: str) -> list[dict[str, Any]]:
     for delimiter in _DELIMITERS:
         rows = _split(text, delimiter)
         for number, row in enumerate(rows):
-            if not (columns := [cell.lower() for cell in row].count(metric)):
+            columns = [
+                cell.lower() for cell in row if (found := name_pattern(metric).fullmatch(cell)) and not found["outer"]
+            ]
+            if not columns or ("*" in metric and len(row) == 1 and any(each in row[0] for each in _DELIMITERS)):
                 continue
-            if len(row) == 2 and read_value(row[1]) is not None and row[0].lower() == metric:
+            if len(row) == 2 and read_value(row[1]) is not None and row[0].lower() in columns:
                 return [{each[0]: each[1] for each in rows if len(each) == 2}]
-            if columns > 1:
-                raise NoValue(f"{columns} columns are named {metric}")
+            if len(set(columns)) < len(columns):
+                raise NoValue(f"{len(columns)} columns are named {metric}")
             return [_record(row, each) for each in rows[number + 1 :] if each != row]
     raise NoValue(f"there is no column {metric} (it starts {text.strip().partition(chr(10))[0][:200]!r})")
 

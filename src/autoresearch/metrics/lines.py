@@ -1,35 +1,67 @@
-"""The named values in one line of output, or in one JSON object."""
+"""The named values in one line of output. docs/metrics.md states this grammar as a table."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from autoresearch.metrics.numbers import TIME_UNIT, VALUE_START, Unreadable, Value, read_value
+from autoresearch.metrics.numbers import VALUE_START, Unreadable, Value, read_value
+from autoresearch.units import TIME
 
 # A word before a name changes its meaning: `best score` and `f1 score` are not `score`. These words do not:
-_NEUTRAL = (
-    rf"final|last|current|the|with|and|got|done|metrics?|results?|debug|info|warn(?:ing)?|{TIME_UNIT}|[kmg]i?b"
-    r"|epochs?|steps?|iter(?:ation)?s?|(?!top|f\d)[a-z_-]+\d+"
+NEUTRAL = (
+    rf"final|last|current|the|with|and|got|done|metrics?|results?|debug|info|warn(?:ing)?|{TIME}|[kmg]i?b"
+    r"|epochs?|steps?|iter(?:ation)?s?"
 )
 _QUALIFIER = (
-    rf"(?<![^\s|(,;*\]:])(?:(?!(?:{_NEUTRAL}) )[^\W\d][\w-]{{0,40}}+|class \d++)"
+    rf"(?<![^\s|(,;*\]:])(?:(?!(?:{NEUTRAL}|(?!top|f\d)[a-z_-]+\d+) )[^\W\d][\w-]{{0,40}}+|class \d++)"
     r"|\[(?:train|training|val|valid|validation|eval|test)\]"
 )
-_UNIT = rf" ?[(\[](?:{TIME_UNIT}|%|[kmg]i?b)[)\]]"
-_SEPARATOR = r"(?: value)?[\"'*]{0,2}+[ \t]*+[:=]"
+_NAME = r"[^\W\d](?:[\w/@]|[.-](?=\w)){0,80}+"
+_NAMED_UNIT = rf" ?[(\[](?:{TIME}|%|[kmg]i?b(?:/s)?)[)\]]"
+_BAR = r"[|\u2502\u2503]"
+_SIGN = r"(?: value)?[\"'*]{0,2}+[ \t]*+(?::|=(?!>))"
+_CELL = rf"[ \t]*+{_BAR}(?:[ \t]*+[\u2191\u2193][ \t]*+{_BAR})?(?=[ \t]*+[-\d.n])"
+_SPACE = r"(?<!\bclass)(?:[ \t]++(?:is|was|of|[-=]>|[~\u2192\u2248]))?[ \t]++(?=[-+]?\.?\d|nan\b)"
+_STARTS_CELL = re.compile(rf"(?:^|{_BAR})\s*$")
+# With only a space after the name, the value must end its clause, so that prose is not read.
+_ENDS_CLAUSE = re.compile(rf"\.?\s*$|\s*(?:[,;)\](\u00b1]|{_BAR}|\+/?-|- )|\.\s|\s\s|\t|(?: {_NAME}){{1,2}}[ :=]+[-\d]")
+_NEXT_CELL = re.compile(rf"(?:\s*{_BAR}|\s\s|\t)\s*[-+]?\.?\d")
+_SECOND_VALUE = re.compile(r"\s*\(")
+_TITLE = re.compile(r"([^\d:]{1,40}):\s*$|\s*[-=*#\[]+([^\d:]{1,60})$|\|\s*([^\s|][^|]{0,80})\|")
+_TITLE_LINES = 4
+_COUNTER = re.compile(r"\[ *(\d{1,12})/(\d{1,12})\b")
+_SOURCE_PLACE = r"(?:\s+\S+\.py:\d+)?\s*$"  # Rich's log ends a record's first line with this
+_WRAPPED = re.compile(rf"(?:(?:{_QUALIFIER}) )?{_NAME}{_SIGN}(?={_SOURCE_PLACE})", re.IGNORECASE)
+_ENDS_LINE = re.compile(_SOURCE_PLACE)
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z0-9])")
-_DEEPEST = 8
+DEEPEST = 8  # nested keys
 
 
 class Reading(NamedTuple):
     name: str  # whole: "best score", or "val.acc" for a nested key
     bare: str  # without the qualifier or the outer keys: "score", "acc"
-    value: Value
+    value: Value | Unreadable
+    alias: str = ""  # another whole name, such as one with a list's index for an item's name
+    before: str = ""  # what stands before the name, which may say what it was measured on
+    lead: str = ""  # the name and its separator, as printed
+    is_average: bool = False  # it stands in parentheses, after another value
+    loose: bool = False  # the form could also be prose, so any other is preferred
 
     def is_named(self, name: str) -> bool:
         return name.lower() in (self.name.lower(), self.bare.lower())
+
+
+@dataclass
+class Context:
+    """What one stream's earlier lines mean for the next."""
+
+    open_keys: list[str] = field(default_factory=list)  # of a dict that is printed over several indented lines
+    previous: str = ""
+    title: str = ""  # of the lines or the table's rows that follow, such as "Validation:"
+    title_lines: int = 0  # for how many more it holds
+    benchmark: str = ""  # the name of criterion's latest
 
 
 def decode(output: bytes) -> str:
@@ -37,64 +69,110 @@ def decode(output: bytes) -> str:
     return _ESCAPES.sub("", output.decode("utf-8-sig", errors="replace"))
 
 
-def json_object(line: str) -> dict[str, Any] | None:
-    if not line.lstrip().startswith("{"):
-        return None
-    try:
-        return dict(json.loads(line, parse_int=float))
-    except (ValueError, RecursionError):
-        return None
-
-
-def read_object(data: Mapping[str, Any], outer: tuple[str, ...] = ()) -> Iterator[Reading]:
-    for raw_key, item in data.items():
-        key = raw_key.strip().encode(errors="replace").decode()  # JSON can hold a lone surrogate
-        value: Value | None = None
-        match item:
-            case dict() if len(outer) < _DEEPEST:
-                yield from read_object(item, (*outer, key))
-            case bool():
-                value = float(item)
-            case float(number) | [float(number)]:
-                value = number
-            case str():
-                text = item.encode(errors="replace").decode()
-                found = read_value(text, name=key)
-                value = Unreadable(text[:40], "is not a number") if found is None else found
-            case None:
-                value = Unreadable("null", "is not a number")
-            case list():
-                value = Unreadable("[...]", "is a list; give one number")
-        if value is not None:
-            yield Reading(".".join((*outer, key)), key, value)
-
-
 class LineParser:
-    """Finds `name: value` and `name=value`. The `names` that the task asks for may hold any characters."""
+    """The `names` that the task asks for may hold any characters."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        asked = "".join(f"{re.escape(name)}|" for name in sorted(names, key=len, reverse=True))
+        self._asked = set(names)
+        asked = "|".join(map(re.escape, sorted(self._asked, key=len, reverse=True)))
         self._pairs = re.compile(
-            rf"(?:[\"'](?P<key>[^\"':=]{{1,80}}+)[\"']"
+            rf"[\"'](?P<key>[^\"':=]{{1,80}}+)[\"'][ \t]*+[:=](?P<key_opens> *\{{)?"
             rf"|(?<![\w/@])(?<!\w[.-])(?:(?P<qualifier>{_QUALIFIER}) )??"
-            rf"(?P<name>{asked}[^\W\d](?:[\w/@]|[.-](?=\w)){{0,80}}+)(?P<unit>{_UNIT})?)"
-            rf"{_SEPARATOR}(?P<opens> *\{{)?|(?P<brace>[{{}}])",
+            rf"(?P<name>{asked}|{_NAME})(?P<unit>{_NAMED_UNIT})?"
+            rf"(?:{_SIGN}(?P<opens> *\{{)?|(?P<cell>{_CELL})|(?P<space>{_SPACE}))|(?P<brace>[{{}}])",
             re.IGNORECASE,
         )
+        edge = rf"{_BAR}|\s\s|\t"
+        self._heading = re.compile(rf"(?:^|{edge})\s?({asked})\s?(?:{edge}|$)", re.IGNORECASE)
 
-    def read(self, line: str, outer: list[str]) -> Iterator[Reading]:
-        """`outer` holds the keys of the printed dicts that are open. They stay open while lines are indented."""
+    def read(self, line: str, context: Context) -> Iterator[Reading]:
+        outer = context.open_keys
         if not line.startswith((" ", "\t")):
             outer.clear()
+        if re.match(r"\s*[-\d.]", line) and (wrapped := _WRAPPED.search(context.previous[-200:])):
+            line = f"{wrapped[0]} {line.lstrip()}"
+        if (
+            (heading := self._heading.search(line))
+            and line.strip() != heading[1]
+            and not re.search(r"(?<![\w@-])\d", line)
+        ):
+            cause = "heads a table's column, which is not read; have the table written as task.metric_file"
+            yield Reading(heading[1], heading[1], Unreadable(line.strip()[:60], cause), loose=True)
+        title = _follow_title(line, context)
         for pair in self._pairs.finditer(line):
             bare = pair["key"] or pair["name"]
             if pair["brace"] == "}":
                 del outer[-1:]
-            elif pair["brace"] or pair["opens"]:
-                outer[:] = [*outer[-_DEEPEST:], bare or ""]
-            elif (value := read_value(line, pair.end(), bare + (pair["unit"] or ""))) is not None:
-                name = f"{pair['qualifier']} {bare}" if pair["qualifier"] else bare
-                yield Reading(".".join(filter(None, (*outer, name))), bare, value)
+            elif pair["brace"] or pair["opens"] or pair["key_opens"]:
+                outer[:] = [*outer[-DEEPEST:], bare or ""]
+            elif reading := self._reading(pair, bare):
+                name = ".".join(filter(None, (*outer, reading.name)))
+                yield reading._replace(name=name, before=title + reading.before) if outer or title else reading
+
+    def _reading(self, pair: re.Match[str], bare: str) -> Reading | None:
+        line, name = pair.string, f"{pair['qualifier']} {bare}" if pair["qualifier"] else bare
+        is_asked, before = bare.lower() in self._asked, line[max(0, pair.start() - 300) : pair.start()]
+        value = read_value(line, pair.end(), bare + (pair["unit"] or ""))
+        is_row = bool((pair["cell"] or len(pair["space"] or "") > 1) and _STARTS_CELL.search(before))
+        is_row &= not (pair["space"] or "").strip()
+        loose = bool(pair["cell"] or pair["space"]) and not is_row
+        if value is None and is_asked and not loose and _ENDS_LINE.match(line, pair.end()):
+            value = Unreadable(pair[0], "has no value on its line")
+        if value is None or (loose and (pair["cell"] or (isinstance(value, Unreadable) and not is_asked))):
+            return None
+        if isinstance(value, Value):
+            # Unless it is asked for, a whole number after a word is most often a count, as in `epoch 3`.
+            if loose and not (_ENDS_CLAUSE.match(line, value.end) and (is_asked or value.step < 1)):
+                return None
+            value = _one_value(value, pair, is_row)
+        is_average = (
+            isinstance(value, Value)
+            and "(" in line[pair.end() : value.end]
+            and line.startswith(")", value.end)
+            and bool(_COUNTER.search(before))
+        )
+        if isinstance(value, Value) and pair["unit"] and not value.unit:
+            value = value._replace(unit=pair["unit"].strip(" ()[]"))
+        return Reading(name, bare, value, before=before, lead=pair[0], is_average=is_average, loose=loose)
+
+
+def _follow_title(line: str, context: Context) -> str:
+    """The earlier line or cell that this line stands under, if any."""
+    context.title_lines -= 1
+    if found := _TITLE.match(line):
+        context.title, context.title_lines = found[found.lastindex or 0], _TITLE_LINES
+        return ""
+    return f"{context.title}\n" if context.title_lines >= 0 else ""
+
+
+def _one_value(value: Value, pair: re.Match[str], is_row: bool) -> Value | Unreadable:
+    """A second value beside the first may be the result, unless it is a finished pass's average."""
+    line = pair.string
+    if is_row and _NEXT_CELL.match(line, value.end):
+        return Unreadable(" ".join(line[pair.end() :].split())[:40], "is a row of several values")
+    opening = _SECOND_VALUE.match(line, value.end)
+    second = opening and read_value(line, opening.end(), pair["name"] or "")
+    if (
+        not isinstance(second, Value)
+        or not line.startswith(")", second.end)
+        or (second.unit == "%") > (value.unit == "%")
+    ):
+        return value
+    counter = _COUNTER.search(line, 0, pair.start())
+    if counter and counter[1] == counter[2]:
+        return second
+    first, other = (setting(pair[0], in_parentheses=each) for each in (False, True))
+    return Unreadable(
+        line[pair.end() : second.end + 1].strip(), f"is two values. For the first: {first} For the second: {other}"
+    )
+
+
+def setting(lead: str, *, subject: str = "", in_parentheses: bool = False) -> str:
+    """The `metric_pattern` for the value after this text, on a line with the word `subject` before it."""
+    name, *rest = (re.escape(word).replace("'", ".") for word in lead.split())
+    words = [name, *(re.sub(r"\d(?:\d|\\\.)*", r"[\\d.]+", word) for word in rest)]
+    pattern = (rf"\b{re.escape(subject)}\b.*?" if subject else "") + r"(?<![\w/])" + r"\s+".join(words)
+    return "metric_pattern = '" + pattern + r"[^(]+\(" * in_parentheses + r"\s*([-\d.]+)'"
 
 
 @cache
@@ -105,4 +183,4 @@ def last_mention(name: str, *, qualified: bool) -> re.Pattern[str]:
     if not qualified:
         usual = "|".join(f"(?<={word} {literal})" for word in ("final", "metric", "info"))
         whole += f"(?:(?<![a-z] {literal})|{usual})"
-    return re.compile(rf"(?s:.*){literal}{whole}(?=(?:{_UNIT})?{_SEPARATOR}(?i:{VALUE_START}))")
+    return re.compile(rf"(?s:.*){literal}{whole}(?=(?:{_NAMED_UNIT})?(?:{_SIGN}|{_CELL}|{_SPACE})(?i:{VALUE_START}))")

@@ -1,62 +1,59 @@
-"""Numbers as programs print them. What could mean two things is refused with the cause, never guessed."""
+"""One value as programs print it: a number, perhaps a unit, and an end. Anything else is refused with the cause."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from autoresearch.text import parse_duration
+from autoresearch.units import COUNTED, PREFIX, SECONDS, TIME, convert, unit_in_name
 
 
-@dataclass(frozen=True)
-class Unreadable:
+class Value(NamedTuple):
+    number: float
+    unit: str = ""
+    step: float = 0.0  # of its last printed digit
+    end: int = 0  # in the text
+
+
+class Unreadable(NamedTuple):
     """Text that was printed in the place of a value, and why it cannot be read."""
 
     text: str
     cause: str
 
 
-Value = float | Unreadable
-
-_SPELLINGS = {
-    1e-12: "ps",
-    1e-9: "ns nsec nanosecond nanoseconds",
-    1e-6: "us \u00b5s \u03bcs usec microsecond microseconds",  # the micro sign, and the Greek mu
-    1e-3: "ms msec millisecond milliseconds",
-    1.0: "s sec secs second seconds",
-    60.0: "min mins minute minutes",
-    3600.0: "h hour hours",
-}
-_SECONDS = {unit: seconds for seconds, units in _SPELLINGS.items() for unit in units.split()}
-_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
-
-TIME_UNIT = "|".join(sorted(_SECONDS, key=len, reverse=True))
 # What may stand before the digits: tensor(, np.float64(, array([, Decimal(', a quote, Markdown's stars.
 _OPENING = r"[ \t*]*+(?:(?:[A-Za-z_][\w.]{0,30}+)?\()?\[*+[\"'$~]?"
-_NUMBER = r"[-+\u2212]?(?:(?:\d++(?:_\d{3})*+(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?|(?:nan|infinity|inf)\b)"
+# Commas mark thousands only where nothing else could be meant: before a decimal point, or more than once.
+_THOUSANDS = r"[1-9]\d{0,2}+(?:(?:,\d{3})++\.\d++|(?:,\d{3}){2,}+(?!\d))"
+_NUMBER = rf"[-+\u2212]?(?:(?:{_THOUSANDS}|\d++(?:_\d{{3}})*+(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?|(?:nan|infinity|inf)\b)"
 VALUE_START = rf"{_OPENING}(?:{_NUMBER}|(?:none|null|n/a)\b)"
-
 _VALUE = re.compile(rf"({_OPENING})(?:({_NUMBER})|(none|null|n/a)\b)", re.IGNORECASE)
-_UNIT = re.compile(rf"[ \t]*({TIME_UNIT})\b(?![ \t]*[:=])|([kKMG])\b")
-_UNIT_IN_NAME = re.compile(rf"[_ (\[]({TIME_UNIT})[)\]]?$")
+
+_PER = rf"/(?:{TIME}|it|iter|op|step|epoch|batch|sample|token)"
+_SPACED_UNIT = rf"(?:{TIME})(?:/\w++)*+|[^\W\d]*+{_PER}|(?:{PREFIX})(?:{COUNTED})?|B|bytes|Hz|%"
+# A word after a space may start the next name, as in `ms/step=12`, `ms per step: 12` and `min loss: 0.4`.
+_NEXT_NAME = r"[\w/]*+[ \t]*+[:=]|\w++ per \w++ ?[:=]|min [^\W\d][\w/]*+ ?[:=]"
+UNIT = re.compile(rf"((?:[^\W\d_]|[%/])++)(?<!/)|[ \t]++(?!{_NEXT_NAME})({_SPACED_UNIT})(?![\w/])")
+_END = re.compile(r"$|[\s,;)\]}>|\u2502\u2503'\"*\u00b1(\[!]|\.(?!\d)|\+/?-")
+_SPREAD = re.compile(r" *(?:\u00b1|\+/?-) *[\d.]++")
 _DURATION = re.compile(r"(?:\d+[hm] ?){1,2}\d+(?:\.\d+)?[ms]\b")
-_GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?:['\u2019\u00a0\u202f]\d{3})+|(?: \d{3})+(?:[.,]\d+)?\s*$)")
-# What may follow the digits and change their meaning.
-_DOUBTS = {
+_GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?:['\u2019\u00a0\u202f]\d{3})+|(?: \d{3})++(?!\d)(?:[.,]\d+)?)")
+# What looks like an end, but goes on with the number.
+_GOES_ON = {
     r",\d": "has a comma, which may mark decimals or thousands; print it as 0.91 or 1234",
     r" ?/ ?\d": "is a fraction; print it as one number",
-    r"[.:-]\d|-$|(?<=\d)[a-zA-Z]\d|(?<=0)x[a-fA-F]| ?(?:min|h) ?\d": "is not a plain number",
-    r"[eE]\u2212\d|[dD][-+]\d| ?[\u00d7x*] ?10": "has an exponent in another notation; print it as 1.5e-3",
-    r"[mB]\b": "has a suffix with two meanings; print the plain number",
+    r" ?[\u00d7x*] ?10": "has an exponent in another notation; print it as 1.5e-3",
+    r" ?(?:min|h) ?\d|[mB]\b(?!/)| (?:thousand|million|billion)\b": "is not a plain number, or has two meanings",
 }
-_DOUBT = re.compile("|".join(f"({doubt})" for doubt in _DOUBTS))
+_GOING_ON = re.compile("|".join(f"({each})" for each in _GOES_ON))
 
 
-def read_value(text: str, start: int = 0, name: str = "") -> Value | None:
+def read_value(text: str, start: int = 0, name: str = "") -> Value | Unreadable | None:
     """The value at `start`, or None if there is none.
 
-    A percentage stays as printed. A time becomes seconds, or the unit that `name` ends with, as in `latency_ms`.
+    A time becomes seconds, or the unit that `name` ends with, as in `latency_ms`. Any other unit stays as printed.
     """
-    found = _VALUE.match(text, start)
-    if not found:
+    if not (found := _VALUE.match(text, start)):
         return None
     opening, digits, nothing = found.groups()
     if nothing:
@@ -65,34 +62,52 @@ def read_value(text: str, start: int = 0, name: str = "") -> Value | None:
     if opening.lstrip().startswith("(") or ("[" in opening and not text.startswith("]", end)):
         return Unreadable(text[found.start() : end + 20].strip(), "is a list, or in brackets; print one plain number")
     if duration := _DURATION.match(text, begin):
-        return parse_duration(duration[0]) / _unit_of(name)
+        return _converted(Value(parse_duration(duration[0]), "s", 0.0, duration.end()), name)
     if grouped := _GROUPED.match(text, begin):
         return Unreadable(grouped[0].strip()[:40], "has its digits in groups; print it as 1234")
-    if doubt := _DOUBT.match(text, end):
-        shown = text[begin : doubt.end()] + re.split(r"[^\w.,:]", text[doubt.end() : doubt.end() + 20])[0]
-        return Unreadable(shown.strip(" ,.")[:40], list(_DOUBTS.values())[(doubt.lastindex or 1) - 1])
-    number = float(digits.replace("\u2212", "-"))
-    if not (unit := _UNIT.match(text, end)):
-        return number
-    scale = _SECONDS[unit[1]] / _unit_of(name) if unit[1] else _MULTIPLES[unit[2]]
-    return float(f"{number * scale:.15g}")  # so that 900 ns is exactly 9e-07
+    unit, going_on = UNIT.match(text, end), _GOING_ON.match(text, end)
+    if going_on or not _END.match(text, unit.end() if unit else end):
+        shown = text[begin:end] + re.split(r"(?<=.)[^\w.,:/]", text[end : end + 20])[0]
+        cause = list(_GOES_ON.values())[(going_on.lastindex or 1) - 1] if going_on else "is not a plain number"
+        return Unreadable(shown.strip(" ,.")[:40], cause)
+
+    mantissa, _, exponent = digits.lower().partition("e")
+    step = float(f"1e{int(exponent[:5] or 0) - len(mantissa.partition('.')[2])}")
+    value = Value(float(digits.replace("\u2212", "-").replace(",", "")), "", step, end)
+    if not unit and (spread := _SPREAD.match(text, end)):  # as in `12 +/- 3 ms`
+        unit = UNIT.match(text, spread.end())
+        unit = None if unit and "%" in unit[0] else unit
+    if not unit:
+        return value
+    value = value._replace(unit=unit[1] or unit[2], end=unit.end())
+    if unit[1] and unit.start() == end and (multiple := re.fullmatch(r"[kKMG](/.+)?", unit[1])):
+        return _in_unit(value, multiple[1] or "")
+    return _converted(value, name)
 
 
-def read_match(match: re.Match[str], name: str) -> Value:
+def _converted(value: Value, name: str) -> Value:
+    above, slash, below = value.unit.partition("/")
+    if above not in SECONDS:
+        return value
+    if (named := unit_in_name(name)) in SECONDS:
+        return _in_unit(value, named + slash + below)._replace(unit="")
+    return _in_unit(value, "s" + slash + below)
+
+
+def _in_unit(value: Value, unit: str) -> Value:
+    number, step = (convert(each, value.unit, unit) or 0.0 for each in (value.number, value.step))
+    return Value(number, unit, step, value.end)
+
+
+def read_match(match: re.Match[str], name: str) -> Value | Unreadable:
     """The value in the first group that a user's `metric_pattern` matched."""
     group = next((index for index, text in enumerate(match.groups(), 1) if text is not None), 0)
     start, end = match.span(group)
     pattern, line = match.re.pattern, match.string
     if end == match.end():
         text = line[start:]  # read on: the group may have stopped short of an exponent, a comma or a unit
-    elif (unit := _UNIT.match(line, end)) and ("|" in pattern or unit[0].strip() not in pattern.rpartition(")")[2]):
+    elif (unit := UNIT.match(line, end)) and ("|" in pattern or unit[0].strip() not in pattern.rpartition(")")[2]):
         text = line[start : unit.end()]
     else:
         text = line[start:end]  # no unit, or one that the pattern spells out and so cannot vary
-    value = read_value(text, name=name)
-    return Unreadable(match[group][:40], "is not a number") if value is None else value
-
-
-def _unit_of(name: str) -> float:
-    unit = _UNIT_IN_NAME.search(name.lower())
-    return _SECONDS[unit[1]] if unit and unit[1] != "min" else 1.0  # `time_min` is more often a minimum
+    return read_value(text, name=name) or Unreadable(match[group][:40], "is not a number")

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from autoresearch.config.schema import Task
-from autoresearch.metrics.lines import LineParser, Reading, decode, json_object, last_mention
+from autoresearch.metrics.lines import Context, LineParser, Reading, decode, last_mention
 from autoresearch.metrics.numbers import read_match
+from autoresearch.metrics.records import json_object
+from autoresearch.metrics.tools import read_row
 from autoresearch.metrics.values import MetricValues
 
 _BREAKS = bytes.maketrans(b"\r\b", b"\n\n")  # a redrawn line is a new line
@@ -16,6 +18,7 @@ _LONGEST_LINE = 1 << 17
 # Every line is read, up to this many bytes at once and this many more each second. Output beyond that rate is
 # searched for the names that the task asks for, and only its end is read in full.
 _BURST, _RATE, _END = 1 << 18, 1 << 15, 1 << 13
+_MOST_SKIMMED = 500  # lines for one wildcard, in each piece of output that is skimmed
 # The order between stdout and stderr is not known. So a progress bar is dated this many seconds earlier,
 # and its last update cannot replace a result that is printed at the same moment.
 _BAR_LAG = 1.0
@@ -27,7 +30,7 @@ class _Stream:
     partial_at: float = 0.0
     backlog: bytes = b""  # the last whole lines of output that came too fast, still to be read in full
     backlog_at: float = 0.0
-    open_keys: list[str] = field(default_factory=list)  # of a dict that is printed over several lines
+    context: Context = field(default_factory=Context)
 
 
 class MetricReader:
@@ -37,7 +40,15 @@ class MetricReader:
         self.values = MetricValues(task)
         self._metric = task.metric
         self._pattern = re.compile(task.metric_pattern, re.MULTILINE) if task.metric_pattern else None
+        self._mention = re.compile(
+            rf"(?<![\w/]){re.escape(task.metric)}(?![\w/])(?=.{{0,80}}\d).{{0,120}}", re.IGNORECASE
+        )
         self._parser = LineParser(self.values.wanted)
+        # A name with a wildcard or a dot is never printed whole, so its last plain part is searched for.
+        composed = [name for name in self.values.wanted if "*" in name or "." in name]
+        self._parts = (
+            {part for name in composed for part in re.findall(r"[^*.]+", name)[-1:]} if not task.metric_file else ()
+        )
         self._streams: defaultdict[str, _Stream] = defaultdict(_Stream)
         self._busy_until = 0.0  # when all that was read in full would be done, at the steady rate
 
@@ -71,34 +82,44 @@ class MetricReader:
             return
         cut = lines.find(b"\n", -_END) + 1 if len(lines) > _END else 0
         stream.backlog, stream.backlog_at = lines[cut:], at
+        skimmed = Context()
         for line in self._skim(lines[:cut]):
-            self._read_line(line, [], at)
+            self._read_line(line, skimmed, at)
 
     def _read(self, stream: _Stream, lines: bytes, at: float) -> None:
         for line in filter(None, decode(lines).split("\n")):
-            self._read_line(line, stream.open_keys, at)
+            self._read_line(line, stream.context, at)
 
-    def _read_line(self, line: str, open_keys: list[str], at: float) -> None:
+    def _read_line(self, line: str, context: Context, at: float) -> None:
         if self._pattern:
             name, matches = self._metric, self._pattern.finditer(line)
-            self.values.add((each for each in self._parser.read(line, open_keys) if not each.is_named(name)), at)
+            self.values.add((each for each in self._parser.read(line, context) if not each.is_named(name)), at)
             self.values.add((Reading(name, name, read_match(match, name)) for match in matches), at)
         elif (data := json_object(line)) is not None:
             self.values.add_object(data, at)
         else:
-            self.values.add(self._parser.read(line, open_keys), at)
+            self.values.add(self._parser.read(line, context) if (row := read_row(line, context)) is None else row, at)
+            if mention := self._mention.search(line):
+                self.values.mention = mention[0]
+        context.previous = line
 
     def _skim(self, lines: bytes) -> list[str]:
         """The last line with a value for each name that the task asks for, in their order."""
         lowered = lines.lower()
         names = [name for name in self.values.wanted if not name.isascii() or name.encode() in lowered]
-        if not names and not self._pattern:
+        parts = [part for part in self._parts if part.encode() in lowered]
+        if not names and not parts and not self._pattern:
             return []
         text = decode(lines)
         spans = {span for name in names for span in self._last_lines(text, name)}
+        for part in parts:  # with the line before, which may hold a benchmark's name
+            found = islice(
+                re.finditer(rf"(?im)^.*\n?^.*{re.escape(part)}.*$|^.*{re.escape(part)}.*$", text), _MOST_SKIMMED
+            )
+            spans.update(each.span() for each in found)
         if self._pattern and self._pattern.search(text):
             spans.update(islice((span for span in _backwards(text) if self._pattern.search(text[slice(*span)])), 1))
-        return [text[start:end] for start, end in sorted(spans)]
+        return [line for start, end in sorted(spans) for line in text[start:end].split("\n")]
 
     def _last_lines(self, text: str, name: str) -> Iterator[tuple[int, int]]:
         """The last line that seems to give the name a value, and the last that does so with no qualifier before it."""
@@ -109,7 +130,7 @@ class MetricReader:
         start = len(text)
         while found := last_mention(name, qualified=False).match(lower, 0, start):
             start, end = _near(text, found.end())
-            if any(each.name.lower() == name for each in self._parser.read(text[start:end], [])):
+            if any(each.name.lower() == name for each in self._parser.read(text[start:end], Context())):
                 yield start, end
                 return
 

@@ -3,180 +3,195 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 
-from autoresearch.config.schema import Bound, Task
+from autoresearch.config.schema import Task
 from autoresearch.journal.records import Curve
-from autoresearch.metrics.lines import Reading, read_object
-from autoresearch.metrics.numbers import Unreadable
+from autoresearch.metrics.curve import CurveBuffer
+from autoresearch.metrics.doubts import Subjects, candidates, conflict
+from autoresearch.metrics.lines import Reading, setting
+from autoresearch.metrics.numbers import Unreadable, Value
+from autoresearch.metrics.records import read_record
 
-_MOST_POINTS = 64
-_DIVERGED_AFTER = 3  # non-finite points in a row; mixed-precision training survives one or two
 COST = "cost_usd"
 _LARGEST = 1e100  # a larger number counts as infinite: scripts use one for failure, and its square may overflow
-_MOST_NAMES = 40
-_LONGEST_NAME = 100
+_MOST_OTHERS, _MOST_WANTED = 40, 5_000
+_LONGEST_OTHER, _LONGEST_WANTED = 100, 1_000  # characters in a name
 _PLAIN_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?%?")
-
-
-class CurveBuffer:
-    def __init__(self) -> None:
-        self.latest: tuple[float, float] | None = None  # the last finite point
-        self._points: list[tuple[float, float]] = []
-        self.count = 0
-        self._stride = 1
-        self._bad_streak = 0
-
-    def add(self, seconds: float, value: float) -> None:
-        if not math.isfinite(value):
-            # An infinity before any number is a best-so-far that has yet to be set.
-            self._bad_streak += self.latest is not None or math.isnan(value)
-            return
-        self._bad_streak = 0
-        self.latest = (max(round(seconds, 3), self.latest[0] if self.latest else 0.0), value)
-        if self.count % self._stride == 0:
-            self._points.append(self.latest)
-            if len(self._points) == _MOST_POINTS:
-                del self._points[1::2]
-                self._stride *= 2
-        self.count += 1
-
-    @property
-    def diverged(self) -> bool:
-        return self._bad_streak >= _DIVERGED_AFTER
-
-    def curve(self, name: str) -> Curve | None:
-        """Evenly thinned, with its first and last points."""
-        if self.latest is None:
-            return None
-        last = () if self._points[-1] is self.latest else (self.latest,)
-        return Curve(name=name, points=(*self._points, *last), count=self.count)
 
 
 class NoValue(Exception):
     """The output gives no usable value under a name. The message says why."""
 
 
-class _Entry(NamedTuple):
+@dataclass
+class _Entry:
     reading: Reading
     at: float
-    finite: float | None  # the last finite value
+    finite: Value | None = None  # the last such value
+    doubt: Unreadable | None = None  # from a later mention in another form
+    subjects: Subjects = field(default_factory=Subjects)
+
+
+@lru_cache(64)
+def name_pattern(name: str) -> re.Pattern[str]:
+    """Matches a whole name in any letter case, or the end of a dotted one. `*` stands for anything."""
+    return re.compile(r"(?P<outer>.*\.)??" + ".+".join(map(re.escape, name.split("*"))), re.IGNORECASE)
 
 
 class MetricValues:
-    """Names match whole, in any letter case. `acc` also finds `test acc`, if that is the only candidate."""
+    """`acc` also finds `test acc` or `val.acc`, if that is the only candidate."""
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        self._metric = task.metric.lower()
-        self._curve = (task.curve or task.metric).lower()
-        self._bounds = [Bound.parse(text) for text in task.require]
-        self.wanted = {self._metric, self._curve, COST, *(bound.metric.lower() for bound in self._bounds)}
-        self._entries: dict[str, _Entry] = {}
+        self._metric, self._curve = task.metric.lower(), (task.curve or task.metric).lower()
+        self.wanted = {self._curve, COST, *(name.lower() for name in task.tracked_names), self._metric}
+        self._wanted: dict[str, _Entry] = {}
+        self._others: dict[str, _Entry] = {}
         self._curves: dict[str, CurveBuffer] = {}
+        self.mention = ""  # the last line with the metric's name and then a digit, from that name on
         self._error = ""  # from the `error` key of a JSON result
 
     def add(self, readings: Iterable[Reading], at: float) -> None:
         """`at` is in seconds. A reading older than the one stored under its name is ignored."""
         for reading in readings:
-            key, bare, value = reading.name.lower(), reading.bare.lower(), reading.value
-            if isinstance(value, float) and abs(value) > _LARGEST:
-                reading = reading._replace(value=(value := math.copysign(math.inf, value)))
-            held = self._entries.get(key)
-            if at < held.at if held else not self._make_room(key):
-                continue
-            finite = value if isinstance(value, float) and math.isfinite(value) else held.finite if held else None
-            self._entries[key] = _Entry(reading, at, finite)
-            if self._metric in (key, bare):
-                self._error = ""
-            if self._curve in (key, bare) and isinstance(value, float):
-                self._curves.setdefault(key, CurveBuffer()).add(at, value)
+            if not reading.bare.startswith("@"):  # only the harness gives those
+                self._add(reading, at)
 
-    def add_object(self, data: Mapping[str, Any], at: float) -> None:
-        readings = list(read_object(data))
+    def add_measured(self, name: str, value: Value) -> None:
+        self._wanted[name] = _Entry(Reading(name, name, value), 0.0, value)
+
+    def add_object(self, data: Mapping[str, Any] | list[Any], at: float) -> None:
+        readings = list(read_record(data, " ".join(self.wanted)))
         self.add(readings, at)
-        error = data.get("error")
+        error = data.get("error") if isinstance(data, Mapping) else None
         # A number there is an error rate, except in OpenEvolve's results, which have no other use for the key.
         is_rate = _PLAIN_NUMBER.fullmatch(str(error)) is not None
         failed = self._metric == "combined_score" if is_rate else bool(error)
-        is_result = any(each.is_named(self._metric) for each in readings)
-        if failed and self._metric != "error" and (is_result or not self._keys(self._metric)):
-            self._error = ascii(error)[:500]
+        if failed and self._metric != "error":
+            is_result = any(each.is_named(self._metric) for each in readings)
+            self._error = ascii(error)[:500] if is_result or not self._keys(self._metric) else self._error
 
     def absorb(self, file: "MetricValues") -> None:
         """Take the metric from a file alone. Other names may come from either, and a printed curve has real times."""
-        printed = {key: self._entries[key] for key in self._entries.keys() - self._keys(self._metric)}
-        self._entries, self._error = dict(sorted(printed.items())) | file._entries, file._error
+        printed = {key: entry for key, entry in self._wanted.items() if not _matches(self._metric, entry.reading)}
+        self._wanted, self._others, self._error = printed | file._wanted, self._others | file._others, file._error
         if file.trace.count > self.trace.count:
             self._curves = file._curves
 
-    def result(self) -> float:
-        """The task's metric."""
-        if self._error:
+    def find(self, name: str, *, thorough: bool = False) -> dict[str, Value]:
+        """The last value under a name, or under each that a wildcard matches."""
+        if self._error and name.lower() == self._metric:
             raise NoValue(f"the result reports an error: {self._error}")
-        return self.value(self._task.metric)
-
-    def value(self, name: str) -> float:
         keys = self._keys(name.lower())
         if not keys:
-            seen = ", ".join(entry.reading.name for entry in self._entries.values() if entry.finite is not None)
-            is_printed = not (self._task.metric_file or self._task.metric_pattern)
-            advice = f"; print it as `{name}: 0.91`" if is_printed else ""
-            raise NoValue(f"there is no value for {name} (names seen: {seen or 'none'}){advice}")
-        if len(keys) > 1:
-            raise NoValue(f"{name} could be {' or '.join(map(repr, keys[:5]))}; name one of them in full")
-        value = self._entries[keys[0]].reading.value
-        if isinstance(value, Unreadable):
-            raise NoValue(f"the last value of {name}, {value.text!r}, {value.cause}")
-        if not math.isfinite(value):
-            raise NoValue(f"the last value of {name} is {value}")
-        return value
-
-    def breach(self) -> str | None:
-        """Why `task.require` is not met, if it is not."""
-        for text, bound in zip(self._task.require, self._bounds, strict=True):
-            try:
-                if not bound.holds(value := self.value(bound.metric)):
-                    return f"task.require asks for {text}, and {bound.metric} is {value:.12g}"
-            except NoValue as problem:
-                return f"task.require asks for {text}, and {problem}"
-        return None
+            raise NoValue(
+                f"there is no value for {name} (names seen: {self._names_seen or 'none'}){self._advice(name)}"
+            )
+        if len(keys) > 1 and "*" not in name:
+            names = [self._wanted[key].reading.name for key in keys[:5]]
+            every = f', or all of them with `*`, as in "*.{name}"' if all("." in each for each in names) else ""
+            if name.lower() in keys and (lead := self._wanted[name.lower()].reading.lead):
+                every = f", or for plain {name}: {setting(lead)}"
+            raise NoValue(f"{name} could be {' or '.join(map(repr, names))}; name one of them in full{every}")
+        return {self._wanted[key].reading.name: _checked(self._wanted[key], thorough) for key in keys}
 
     @property
-    def others(self) -> dict[str, float]:
-        """Every name but the metric's, with its last finite value."""
-        metric = self._keys(self._metric)
-        entries = (entry for key, entry in self._entries.items() if [key] != metric)
-        return {entry.reading.name: entry.finite for entry in entries if entry.finite is not None}
+    def others(self) -> dict[str, Value]:
+        """Every name but the metric's and the wildcards', with its last finite value."""
+        left_out = {key for name in self.wanted if name == self._metric or "*" in name for key in self._keys(name)}
+        entries = (entry for key, entry in (self._others | self._wanted).items() if key not in left_out)
+        return {entry.reading.name: entry.finite for entry in entries if entry.finite}
 
     @property
     def cost_usd(self) -> float:
-        return max([0.0, *(self._entries[key].finite or 0.0 for key in self._keys(COST))])
+        return max([0.0, *(found.number for key in self._keys(COST) if (found := self._wanted[key].finite))])
 
     @property
     def trace(self) -> CurveBuffer:
-        keys = self._keys(self._curve)
+        keys = self._keys(self._curve) if "*" not in self._curve else ()
         return self._curves.get(keys[0], CurveBuffer()) if keys else CurveBuffer()
 
     @property
     def curve(self) -> Curve | None:
         return self.trace.curve(self._task.curve or self._task.metric)
 
-    def _keys(self, name: str) -> list[str]:
-        if name in self._entries:
-            return [name]
-        return [key for key, entry in self._entries.items() if entry.reading.bare.lower() == name]
+    def _add(self, reading: Reading, at: float) -> None:
+        key, value = reading.name.lower(), reading.value
+        if isinstance(value, Value) and abs(value.number) > _LARGEST:
+            reading = reading._replace(value=(value := value._replace(number=math.copysign(math.inf, value.number))))
+        entry = self._wanted.get(key) or self._others.get(key) or self._new_entry(key, reading, at)
+        if not entry or at < entry.at:
+            return
+        if reading.loose and not entry.reading.loose:
+            entry.doubt = conflict(entry.reading, reading) if key in self._wanted else None
+            return
+        if entry.reading.loose and not reading.loose:
+            entry.subjects = Subjects()
+            self._curves.pop(key, None)
+        entry.reading, entry.at, entry.doubt = reading, at, None
+        if isinstance(value, Value) and math.isfinite(value.number):
+            entry.finite = value
+        if key not in self._wanted:
+            return
+        entry.subjects.add(reading)
+        if reading.is_named(self._metric):
+            self._error = ""
+        if isinstance(value, Value) and "*" not in self._curve and _matches(self._curve, reading):
+            self._curves.setdefault(key, CurveBuffer()).add(at, value.number)
 
-    def _make_room(self, key: str) -> bool:
+    def _new_entry(self, key: str, reading: Reading, at: float) -> _Entry | None:
         """Summaries come last, so a new name pushes out the oldest that the task does not ask for."""
-        if key in self.wanted:
-            return True
-        if len(key) > _LONGEST_NAME:
-            return False
-        if len(self._entries) < _MOST_NAMES:
-            return True
-        for old, entry in self._entries.items():
-            if self.wanted.isdisjoint((old, entry.reading.bare.lower())):
-                del self._entries[old]
-                return True
-        return False
+        if len(key) <= _LONGEST_WANTED and any(_matches(name, reading) for name in self.wanted):
+            has_room = len(self._wanted) < _MOST_WANTED or key in self.wanted
+            return self._wanted.setdefault(key, _Entry(reading, at)) if has_room else None
+        if len(key) > _LONGEST_OTHER or not isinstance(reading.value, Value):
+            return None
+        if len(self._others) >= _MOST_OTHERS:
+            del self._others[next(iter(self._others))]
+        return self._others.setdefault(key, _Entry(reading, at))
+
+    def _keys(self, name: str) -> list[str]:
+        """The best matches: a firm form before a loose one, and then a whole name before a part of one.
+
+        The name itself in a loose form is a match too, since it neither outranks a firm `best score` nor yields to it.
+        """
+        if name in self._wanted and not self._wanted[name].reading.loose:
+            return [name]
+        ranks = {
+            key: (not entry.reading.loose, match)
+            for key, entry in self._wanted.items()
+            if (match := _matches(name, entry.reading))
+        }
+        best = max(ranks.values(), default=None)
+        return [key for key, rank in ranks.items() if rank == best or key == name]
+
+    @property
+    def _names_seen(self) -> str:
+        return ", ".join(entry.reading.name for entry in (self._others | self._wanted).values() if entry.finite)
+
+    def _advice(self, name: str) -> str:
+        if self._task.metric_file or self._task.metric_pattern:
+            return ""
+        if self.mention and name.lower() == self._metric:
+            return f". {candidates(self.mention)}"
+        return f"; print it as `{name.replace('*', 'a')}: 0.91`, or set task.metric_pattern or task.metric_file"
+
+
+def _matches(name: str, reading: Reading) -> int:
+    """2 for a whole name, 1 for the end of one, and 0 for neither."""
+    found = [match for each in (reading.name, reading.alias) if (match := name_pattern(name).fullmatch(each))]
+    return 2 if any(not match["outer"] for match in found) else int(bool(found) or reading.bare.lower() == name)
+
+
+def _checked(entry: _Entry, thorough: bool) -> Value:
+    name, value = entry.reading.name, entry.doubt or entry.reading.value
+    if doubt := entry.subjects.doubt(thorough=thorough):
+        raise NoValue(f"{name} {doubt}")
+    if isinstance(value, Unreadable):
+        raise NoValue(f"the last value of {name}, {value.text!r}, {value.cause}")
+    if not math.isfinite(value.number):
+        raise NoValue(f"the last value of {name} is {value.number}")
+    return value

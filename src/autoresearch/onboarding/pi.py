@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autoresearch.errors import UsageError
-from autoresearch.metrics.lines import json_object
+from autoresearch.metrics.records import json_object
 from autoresearch.onboarding import defaults
 from autoresearch.onboarding.draft import Draft, read
 

@@ -1,6 +1,6 @@
 """A map of a project's files that fits in a prompt."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -38,7 +38,11 @@ def outline(paths: Iterable[str], bytes_in: Callable[[str], int | None]) -> str:
     entries = _children("", paths)
     while True:
         closed = {name: _children(name, files) for name, files in entries.items() if files != [name]}
-        fitting = [name for name in closed if len(entries) + len(closed[name]) - 1 <= MOST_LINES and name[0] != "."]
+        fitting = [
+            name
+            for name in closed
+            if len(entries) + len(closed[name]) - 1 <= MOST_LINES and _is_worth_opening(name, closed[name])
+        ]
         if not fitting:
             break
         chosen = min(fitting, key=lambda name: (name.count("/"), len(closed[name])))
@@ -55,6 +59,11 @@ def outline(paths: Iterable[str], bytes_in: Callable[[str], int | None]) -> str:
     shown = sorted(sorted(entries, key=lambda name: (name[0] == ".", not name.endswith("/")))[:MOST_LINES])
     more = [f"and {len(entries) - len(shown):,} more"] if len(shown) < len(entries) else []
     return "\n".join([*(one_line(printable(line(name))) for name in shown), *more])
+
+
+def _is_worth_opening(folder: str, children: Sized) -> bool:
+    """Deep in a project, a long list is most often test data."""
+    return not folder.startswith(".") and (folder.count("/") < 3 or len(children) <= 5)
 
 
 def _children(folder: str, paths: Iterable[str]) -> dict[str, list[str]]:

@@ -11,7 +11,8 @@ from autoresearch.journal.records import Curve, Measurement
 from autoresearch.journal.state import Evaluation, Iteration, RunState
 from autoresearch.reports.headline import ImportedRun
 from autoresearch.reports.tables import PURPOSES, gain
-from autoresearch.text import number, one_line, title
+from autoresearch.text import one_line, title
+from autoresearch.units import fitting
 
 NOISE_BAND = 2  # standard deviations either side
 _LOG_RATIO = 20  # a best that moves by this factor is drawn on a log scale
@@ -60,7 +61,7 @@ class Chart:
     axes: list[str]  # the fields of Place that mean something for this run
 
 
-def progress_chart(state: RunState) -> Chart | None:
+def progress_chart(state: RunState, *, in_fitting_unit: bool = True) -> Chart | None:
     """None until there is a baseline."""
     if not state.baseline:
         return None
@@ -80,17 +81,20 @@ def progress_chart(state: RunState) -> Chart | None:
             leader, changes = state.evaluations[decided[-1].evaluation], changes + len(decided)
         if leader.value is not None and (decided or not best or not following):
             best.append((now, leader.value))
-    sign, band = state.config.task.sign, NOISE_BAND * (state.noise or 0.0)
+    factor, unit = fitting(min(abs(value) for _, value in best) * in_fitting_unit, state.unit)
+    points = [point._replace(value=point.value and point.value * factor) for point in points]
+    best = [(place, value * factor) for place, value in best]
+    sign, band = state.config.task.sign, NOISE_BAND * (state.noise or 0.0) * factor
     values = [point.value for point in points if point.value is not None]
     scale = fit_scale([value for _, value in best], values, band)
     axes = ["iteration"] + ["dollars"] * (state.cost_usd > 0) + ["hours"] * (not isinstance(state, ImportedRun))
-    metric = one_line(state.config.task.metric)
+    metric = one_line(state.config.task.metric) + (f" ({unit})" if unit else "")
     return Chart(metric, sign, points, best, _labels(state, points), colours(state), band, scale, axes)
 
 
 def _point(state: RunState, evaluation: Evaluation, place: Place) -> Point:
     start, value = evaluation.start, evaluation.value
-    scored = number(value) or (evaluation.result.failure if evaluation.result else "")
+    scored = state.show(value) or (evaluation.result.failure if evaluation.result else "")
     if start.iteration is None:
         group = PURPOSES[start.purpose].label
         return Point(place, value, group, None, False, f"{group}: {scored}")

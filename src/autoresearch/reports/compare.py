@@ -20,7 +20,8 @@ from autoresearch.reports.results_tsv import read_results
 from autoresearch.reports.summary import summary
 from autoresearch.reports.tables import Kind, Row, Table
 from autoresearch.selection.final import t_quantile
-from autoresearch.text import estimate, format_duration, number, one_line, spend
+from autoresearch.text import format_duration, number, one_line, spend
+from autoresearch.units import estimated_quantity
 
 Basis = Literal["test", "final", "search"]
 
@@ -177,9 +178,16 @@ def _load(runs: Sequence[RunState | Path]) -> list[RunState]:
     return states
 
 
+def _cells(found: Score | None, unit: str) -> tuple[str, str]:
+    if not found:
+        return "", ""
+    low, high = found.interval
+    return estimated_quantity(found.value, low, high, unit)
+
+
 def _groups(comparison: Comparison) -> Table:
     def row(entry: Entry) -> Row:
-        result = estimate(entry.score.value, *entry.score.interval) if entry.score else ("", "")
+        result = _cells(entry.score, entry.runs[0].unit)
         spent = spend(fmean(run.cost_usd for run in entry.runs), any(run.cost_unknown for run in entry.runs))
         return entry.name, *result, spent, number(fmean(run.spent_evaluations for run in entry.runs), 4)
 
@@ -207,9 +215,9 @@ def _run(state: RunState, basis: Basis) -> Row:
         state.name,
         state.status,
         one_line(state.config.task.metric),
-        number(baseline),
-        number(state.best.value if state.best else None),
-        *(estimate(result.value, *result.interval) if result else ("", "")),
+        state.show(baseline),
+        state.show(state.best.value if state.best else None),
+        *_cells(result, state.unit),
         f"{keeps}/{len(state.judged)}",
         cost(state),
         spend(state.cost_usd / keeps, state.cost_unknown) if keeps else "",
@@ -244,7 +252,7 @@ def _chart(comparison: Comparison) -> dict[str, Any] | None:
         (entry.name, PALETTE[place % len(PALETTE)], chart)
         for place, entry in enumerate(comparison.entries)
         for run in entry.runs
-        if (chart := progress_chart(run))
+        if (chart := progress_chart(run, in_fitting_unit=False))
     ]
     if not comparison.ranked or not charts:
         return None

@@ -9,7 +9,7 @@ from autoresearch.journal.folder import RunFolder
 from autoresearch.journal.records import Curve
 from autoresearch.journal.state import Evaluation, Iteration, RunState
 from autoresearch.reports.tables import gain, gain_cells
-from autoresearch.text import count, dollars, format_duration, number, one_line, plain, sentence, shorten, size, visible
+from autoresearch.text import count, dollars, format_duration, one_line, plain, sentence, shorten, size, visible
 
 if TYPE_CHECKING:
     from autoresearch.project.trees import Trees
@@ -75,8 +75,8 @@ class RunFiles:
         )
 
 
-def _trial(trial: Evaluation) -> str:
-    result = (trial.result.failure or number(trial.value)) if trial.result else "unfinished"
+def _trial(state: RunState, trial: Evaluation) -> str:
+    result = (trial.result.failure or state.show(trial.value)) if trial.result else "unfinished"
     return f"{result} on a budget of {format_duration(trial.start.budget)}; see logs/{trial.start.evaluation}.log"
 
 
@@ -84,7 +84,7 @@ def _facts(state: RunState, iteration: Iteration) -> list[tuple[str, str]]:
     verdict, result = iteration.verdict, iteration.result
     facts = [("Verdict", verdict.reason), ("Ladder", sentence(verdict.move or ""))] if verdict else []
     if found := gain(state, iteration):
-        mean, interval = gain_cells(found)
+        mean, interval = gain_cells(found, state.unit)
         facts.append(("Gain", f"{mean} (95% interval {interval})" if interval else mean))
     if verdict and state.best and (verdict.outcome == "keep") != (iteration.number in state.best.start.edits):
         facts.append(("Since then", "not in the best tree" if verdict.outcome == "keep" else "brought back"))
@@ -93,10 +93,13 @@ def _facts(state: RunState, iteration: Iteration) -> list[tuple[str, str]]:
         retests = sum(each.start.switched == (iteration.number,) for each in state.retested)
         facts.append(("Retested", f"{count(retests, 'run')}, with it and without in turns" if retests else ""))
     facts.append(("Embeds", f"{size(iteration.data_bytes)} of data" if iteration.data_bytes else ""))
-    facts += [("Trial", _trial(each)) for each in iteration.trials]
+    facts += [("Trial", _trial(state, each)) for each in iteration.trials]
     if result:
         facts.append(("Ran for", format_duration(result.seconds) if result.seconds else ""))
-        facts.append(("Also printed", ", ".join(f"{name} {number(value)}" for name, value in result.metrics.items())))
+        facts.append(
+            ("Also printed", ", ".join(f"{name} {result.show(name, value)}" for name, value in result.metrics.items()))
+        )
+        facts.append(("Against its parent", result.changes_from(iteration.parent.result)))
     for call in iteration.calls:
         if end := call.end:
             parts = [end.answered_by or call.start.model, format_duration(end.seconds), f"cost {dollars(end.cost_usd)}"]

@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple
 
 from autoresearch.journal.records import Final
 from autoresearch.journal.state import RunState
-from autoresearch.text import count, estimate, format_duration, number, numbers, one_line, sentence, signed, spend
+from autoresearch.reports.side_values import preferred_gains, worse_benchmarks
+from autoresearch.text import count, estimate, format_duration, number, numbers, one_line, sentence, spend
+from autoresearch.units import estimated_quantity, parse_unit, signed_quantity
 
 Verdict = Literal["established", "not established", "search value", "no change", "no result"]
 
@@ -33,6 +35,7 @@ class Headline:
     basis: str = ""  # how the result was measured
     gain: str = ""  # with its own interval
     flaw: str = ""
+    preferred: str = ""  # gains in the values that `prefer` names
 
     def __str__(self) -> str:
         if self.verdict == "no result":
@@ -41,7 +44,7 @@ class Headline:
         if self.verdict == "no change":
             return f"{self.metric}: {self.result}{interval}, still the baseline"
         doubt = "" if self.verdict == "established" else f", {self.verdict}"
-        flaw = f": {self.flaw}" if self.flaw else ""
+        flaw = (f": {self.flaw}" if self.flaw else "") + (f"; {self.preferred}" if self.preferred else "")
         return (
             f"{self.metric}: {self.baseline} -> {self.result}{f', {self.gain}' if self.gain else interval}{doubt}{flaw}"
         )
@@ -62,28 +65,36 @@ def headline(state: RunState) -> Headline:
         if before_test is not None:  # a test score is never set against a validation score
             metric, basis = f"{metric} (test split)", f"{basis}, on data that the search never saw"
             before, after, low, high = before_test, final.test, final.test_low, final.test_high
-    result, interval = estimate(after, low, high)
+    unit = state.unit
+    result, interval = estimated_quantity(after, low, high, unit)
     if not state.changed:
         return Headline("no change", metric, result, result, interval, basis=basis if final else "the baseline")
     baseline = estimate(before, low, high)[0]
+    if unit:  # each in the unit that fits it, so the result's interval says nothing of the baseline's digits
+        digits = 3 if abs(after - before) > 0.05 * abs(before) else 5
+        baseline, result = state.show(before, digits), state.show(after, digits)
     gain, flaw = (_gain(state, final), final.flaw) if final else ("", "every final run failed" * bool(_failed(state)))
-    return Headline(verdict, metric, baseline, result, interval, _change(before, after), basis, gain, flaw)
+    change, preferred = _change(before, after, unit), "; ".join(preferred_gains(state))
+    return Headline(verdict, metric, baseline, result, interval, change, basis, gain, flaw, preferred)
 
 
 def _gain(state: RunState, final: Final) -> str:
     if not (gain := final.gain):
         return ""
-    size, interval = estimate(gain.value, gain.low, gain.high)
+    size, interval = estimated_quantity(gain.value, gain.low, gain.high, state.unit)
     words = f"gain {size} ({f'95% interval {interval}' if interval else 'exact'})"
-    if (ratio := final.ratio) and (state.config.task.is_speed or ratio.value >= 1.1):
+    is_speed = state.config.task.is_speed or "s" in parse_unit(state.unit).base.split("/")
+    if (ratio := final.ratio) and (is_speed or ratio.value >= 1.1):
         factor, interval = estimate(ratio.value, ratio.low, ratio.high)
         words += f", {factor if interval else number(ratio.value, 3)} times "
-        words += ("as fast" if state.config.task.is_speed else "lower") + (f" ({interval})" if interval else "")
+        words += ("as fast" if is_speed else "lower" if state.config.task.sign < 0 else "higher") + (
+            f" ({interval})" if interval else ""
+        )
     return words
 
 
-def _change(before: float, after: float) -> str:
-    change = signed(after - before)
+def _change(before: float, after: float, unit: str) -> str:
+    change = signed_quantity(after - before, unit)
     if before <= 0 or after <= 0:
         return change
     if (ratio := max(after / before, before / after)) >= 2:
@@ -136,16 +147,16 @@ def evidence(state: RunState) -> list[str]:
         finals = (each.start for each in reversed(state.measured) if each.start.purpose == "final")
         if any(start.reseed != "none" for start in islice(finals, 1)):
             lines.append("In those runs, any seeds that the code fixes were varied, in both trees alike.")
-        value, interval = estimate(final.value, final.low, final.high)
+        value, interval = estimated_quantity(final.value, final.low, final.high, state.unit)
         if final.test is not None and final.baseline_test is None and state.changed:
-            lines.append(f"On the test split it scored {number(final.test)}; the baseline has no test score.")
+            lines.append(f"On the test split it scored {state.show(final.test)}; the baseline has no test score.")
         elif final.test is not None and state.changed:
-            baseline = estimate(final.baseline, final.low, final.high)[0]
+            baseline = estimated_quantity(final.baseline, final.low, final.high, state.unit)[0]
             lines.append(f"On validation: {baseline} -> {value}" + (f" ({interval})." if interval else "."))
         if state.changed:
-            lines.append(f"In the search the same code scored {number(state.best.value)}.")
+            lines.append(f"In the search the same code scored {state.show(state.best.value)}.")
     if state.noise:
-        lines.append(f"The search put the noise of one evaluation at {number(state.noise, 2)} (sd).")
+        lines.append(f"The search put the noise of one evaluation at {state.show(state.noise, 2)} (sd).")
     return lines
 
 
@@ -167,6 +178,10 @@ def cautions(state: RunState) -> list[str]:
         lines.append(_why_unmeasured(state))
     if final and final.note and _in_doubt(state, final):
         lines.append(sentence(final.note))
+    if worse := worse_benchmarks(state):
+        lines.append(
+            f"The mean hides a loss in {one_line(', '.join(worse), 400)}. task.require can bound each benchmark."
+        )
     if state.changed_inputs:
         lines.append(f"These inputs changed during the run: {one_line(', '.join(state.changed_inputs), 400)}.")
     if final and state.changed and (shared := state.config.sandbox.write):
@@ -180,7 +195,7 @@ def cautions(state: RunState) -> list[str]:
         )
     if state.sandbox == "off":
         lines.append("The sandbox was off, so an edit could read hidden files and change the scorer.")
-    if state.baseline and not state.config.task.score and not isinstance(state, ImportedRun):
+    if state.baseline and state.config.task.is_self_reported and not isinstance(state, ImportedRun):
         lines.append("There is no task.score command, so the edited code printed its own metric. Read the diff.")
     return lines
 

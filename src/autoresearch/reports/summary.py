@@ -5,6 +5,7 @@ from typing import Any
 from autoresearch.journal.events import CallFinished, CallStarted, Judged
 from autoresearch.journal.state import Evaluation, Iteration, RunState
 from autoresearch.reports.headline import ImportedRun, best_iteration, cautions, headline
+from autoresearch.reports.side_values import changes
 from autoresearch.reports.tables import slot_seconds
 
 
@@ -15,16 +16,18 @@ def summary(state: RunState) -> dict[str, Any]:
         "status": state.status,
         "reason": state.reason,
         "metric": task.metric,
+        "unit": state.unit,
         "goal": task.goal,
         "headline": str(headline(state)),
         "cautions": cautions(state),
         "baseline": state.baseline and state.baseline.value,
         "best": best and {"iteration": best_iteration(state), "value": best.value, "edits": list(best.start.edits)},
-        "final": state.final and state.final.model_dump(),
+        "final": state.final and state.final.model_dump(exclude={"changes"}),
+        "changes": [each.model_dump() for each in changes(state)],
         "changed_inputs": list(state.changed_inputs),
         "noise": state.noise,
         "sandbox": None if imported else state.sandbox,
-        "self_reported": not task.score,
+        "self_reported": task.is_self_reported,
         "group": state.start.group,
         "cost_usd": None if state.cost_unknown and not state.cost_usd else round(state.cost_usd, 10),
         "cost_unknown": state.cost_unknown,
@@ -58,7 +61,7 @@ def _iteration(state: RunState, iteration: Iteration, verdict: Judged) -> dict[s
         "reason": verdict.reason,
         "move": verdict.move,
         "effect": effect and effect.model_dump(),
-        "metrics": result.metrics if result else {},
+        "metrics": result.metrics | result.tracked_values if result else {},
         "edits": list(iteration.last_run.start.edits) if iteration.last_run else [],
         "data_bytes": iteration.data_bytes,
         "explanation": iteration.explanation,

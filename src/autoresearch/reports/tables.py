@@ -10,18 +10,18 @@ from autoresearch.config.schema import rung_label
 from autoresearch.journal.records import FINAL_PURPOSES, Purpose
 from autoresearch.journal.state import Call, Iteration, RunState
 from autoresearch.reports.headline import ImportedRun
+from autoresearch.reports.side_values import changes, percent_change
 from autoresearch.text import (
     aligned,
     dollars,
-    estimate,
     format_duration,
     one_line,
     sentence,
-    signed,
     size,
     title,
     total,
 )
+from autoresearch.units import estimated_quantity, quantity, signed_quantity
 
 Kind = Literal["iteration", "outcome", "rung", "value", "number", "word", "prose"]
 Row = tuple[str, ...]
@@ -87,6 +87,8 @@ def describe_run(iteration: Iteration) -> str:
     marks = [f"with {switches}"] * bool(switches) + [f"embeds {size(iteration.data_bytes)} of data"] * bool(
         iteration.data_bytes
     )
+    if iteration.result and (tie := iteration.result.tie_break):
+        marks.append(f"{'better' if tie.is_better else 'worse'} in {one_line(tie.metric)}")
     return f"({'; '.join(marks)}) {describe(iteration)}" if marks else describe(iteration)
 
 
@@ -101,7 +103,8 @@ def iterations(state: RunState, which: Sequence[Iteration]) -> Table:
         ("Cost", "number"),
         ("Edit", "prose"),
     ]
-    values = aligned([each.verdict.value if each.verdict else None for each in which])
+    scores = [each.verdict.value if each.verdict else None for each in which]
+    values = [*map(state.show, scores)] if state.unit else aligned(scores)
     unjudged = "running" if state.status == "running" else "unfinished"
     rows = [
         (
@@ -130,16 +133,39 @@ def gain(state: RunState, iteration: Iteration) -> Gain | None:
     return Gain(change, change, change)
 
 
-def gain_cells(found: Gain) -> tuple[str, str]:
-    mean, interval = estimate(*found)
-    return ("+" * (float(mean) > 0) + mean, interval) if interval else (signed(found.mean), "")
+def gain_cells(found: Gain, unit: str) -> tuple[str, str]:
+    mean, interval = estimated_quantity(*found, unit)
+    is_positive = found.mean > 0 and any(digit in mean for digit in "123456789")
+    return ("+" * is_positive + mean, interval) if interval else (signed_quantity(found.mean, unit), "")
+
+
+def side_values(state: RunState, most: int | None = None) -> Table:
+    """With `most`, those that have changed the most either way."""
+    found = changes(state)
+    ranked = sorted(found, key=lambda each: each.value / each.baseline if each.baseline else 1.0)
+    shown = found if not most or len(found) <= most else ranked[: most // 2] + ranked[-(most // 2) :]
+    rows = [
+        (
+            one_line(each.name),
+            quantity(each.baseline, each.unit),
+            quantity(each.value, each.unit),
+            *percent_change(each),
+        )
+        for each in shown
+    ]
+    note = f"The {len(shown)} largest changes of {len(found):,}. " if len(shown) < len(found) else ""
+    note += "Means of the final runs." if state.final and state.final.changes else "From one run of each in the search."
+    figures = ("Baseline", "Result", "Change", "95% interval")
+    title = "Each benchmark" if "*" in state.config.task.metric else "Other values"
+    table = Table(title, [("Name", "prose"), *((name, "number") for name in figures)], rows, note)
+    return table if any(row[-1] for row in rows) else table.without("95% interval")
 
 
 def mattered(state: RunState, most: int | None = None) -> Table:
     edits = [state.iterations[edit] for edit in state.best.start.edits] if state.best else []
     ranked = sorted(((found, each) for each in edits if (found := gain(state, each))), key=lambda pair: -pair[0].mean)
     shown = ranked[:most]
-    rows = [(str(each.number), *gain_cells(found), title(each.explanation)) for found, each in shown]
+    rows = [(str(each.number), *gain_cells(found, state.unit), title(each.explanation)) for found, each in shown]
     estimated = any(found.low < found.high for found, _ in shown)
     note = f"The {len(shown)} largest of {len(ranked):,} edits. " if len(shown) < len(ranked) else ""
     note += "A positive gain helps, whatever the goal. " + (

@@ -142,6 +142,7 @@ def task_environment(settings: SandboxSettings, policy: Policy, *, offline: bool
         env[name] = os.pathsep.join(_in_copy(entry, policy) for entry in env[name].split(os.pathsep))
     # Without UV_NO_SYNC, uv would try to install the copy into the user's own .venv.
     env |= {"TMPDIR": str(policy.temp), "PYTHONUNBUFFERED": "1", "UV_NO_SYNC": "1"}
+    env["COLUMNS"] = "200"  # or Rich would wrap its lines at 80, perhaps between a name and its value
     if offline:
         env |= _OFFLINE
     if offline or "WANDB_API_KEY" not in settings.env:

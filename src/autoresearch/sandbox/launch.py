@@ -57,6 +57,7 @@ class Launch(NamedTuple):
     timeout: float
     cores: tuple[int, ...]
     background: bool
+    measure: tuple[str, ...] = ()
     grants: Grants | None = None
 
     def setting(self, **variables: str) -> "Launch":

@@ -129,6 +129,6 @@ def _exit(answer: bytearray) -> Exit:
     fields = json.loads(answer.splitlines()[0])
     if "error" in fields:
         raise Fault(f"A command could not be started: {fields['error']}")
-    status = fields["status"]
+    status = fields.pop("status")
     # A shell, and bubblewrap too, reports its child's death by a signal as 128 plus the signal.
-    return Exit(128 - status if 128 < status < 160 else status, fields["seconds"], fields["timed_out"])
+    return Exit(128 - status if 128 < status < 160 else status, **fields)

@@ -154,7 +154,9 @@ class Nono(_Supervised):
 
 def _launch(command: Command, policy: Policy) -> Launch:
     env = {**command.env, "PWD": str(policy.copy)}
-    return Launch(command.argv, env, str(policy.copy), command.timeout, command.cores, command.background)
+    return Launch(
+        command.argv, env, str(policy.copy), command.timeout, command.cores, command.background, command.measure
+    )
 
 
 def _redirect_imports(launch: Launch, policy: Policy) -> Launch:

@@ -41,6 +41,7 @@ class Command:
     stdout: int | None = None  # a descriptor to write to, in place of `on_output`
     cores: tuple[int, ...] = ()  # empty for any
     background: bool = False  # yield the processor to other work
+    measure: tuple[str, ...] = ()  # of @wall, @cpu and @memory. The shell line must then start with `GATE_LINE`
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Exit:
     status: int  # negative for a signal
     seconds: float
     timed_out: bool = False
+    cpu: float = 0.0  # seconds, if it was measured
+    memory: float = 0.0  # bytes at the peak, likewise
 
 
 OnOutput = Callable[[Literal["stdout", "stderr"], bytes], None]

@@ -4,6 +4,7 @@ It is small and has one thread, so it forks quickly and safely. For each command
 command's orphans and kills them all when the command ends, its time is up, or the harness hangs up or dies.
 """
 
+import fcntl
 import json
 import os
 import pickle
@@ -18,6 +19,7 @@ from functools import partial
 from pathlib import Path
 
 from autoresearch.sandbox.launch import Launch, adopt_orphans, die_with_parent
+from autoresearch.sandbox.usage import GATE, UsageMeter
 
 LAUNCH, GOODBYE = b"L", b"G"
 _BACKGROUND_NICENESS = 10  # about a tenth of a contested core
@@ -75,19 +77,31 @@ def _watch(control: socket.socket, connection: int, *streams: int) -> None:
     if _LINUX:
         adopt_orphans()
     deaths = _death_notices()
-    started = time.monotonic()
-    child = _fork(partial(_exec, launch, connection, streams))
+    gate, far_end = socket.socketpair()
+    started, meter = time.monotonic(), UsageMeter(polls_memory="@memory" in launch.measure)
+    child = _fork(partial(_exec, launch, connection, streams, far_end.fileno()))
+    far_end.close()
     with suppress(OSError):
         os.setpgid(child, child)  # the child does this too, so the group exists whichever of us runs first
     for descriptor in streams:
         os.close(descriptor)
     try:
-        status = _wait(child, connection, deaths, started + launch.timeout)
+        if launch.measure and _is_ready(gate.fileno(), connection, launch.timeout):
+            meter.start()
+            started = time.monotonic()
+            with suppress(OSError):  # the launch has failed
+                gate.send(b"\n")
+        status = _wait(child, connection, deaths, started + launch.timeout, meter)
         seconds = time.monotonic() - started
     finally:
         _kill_descendants(child, deaths)
     timed_out = status is None and seconds >= launch.timeout
-    _answer(connection, status=-signal.SIGKILL if status is None else status, seconds=seconds, timed_out=timed_out)
+    status, usage = -signal.SIGKILL if status is None else status, meter.totals() if launch.measure else {}
+    _answer(connection, status=status, seconds=seconds, timed_out=timed_out, **usage)
+
+
+def _is_ready(gate: int, connection: int, timeout: float) -> bool:
+    return gate in select.select([gate, connection], [], [], min(timeout, 3600))[0]
 
 
 def _answer(connection: int, **fields: object) -> None:
@@ -104,11 +118,14 @@ def _death_notices() -> int:
     return notices
 
 
-def _exec(launch: Launch, connection: int, streams: tuple[int, ...]) -> None:
+def _exec(launch: Launch, connection: int, streams: tuple[int, ...], gate: int) -> None:
     try:
         os.setpgid(0, 0)
         for number, descriptor in enumerate(streams):
             os.dup2(descriptor, number)
+        if launch.measure:
+            connection = fcntl.fcntl(connection, fcntl.F_DUPFD_CLOEXEC, GATE + 1)  # in case it has the gate's number
+            os.dup2(gate, GATE)
         for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
             signal.signal(ignored_by_python, signal.SIG_DFL)
         os.chdir(launch.folder)
@@ -130,7 +147,7 @@ def _exec(launch: Launch, connection: int, streams: tuple[int, ...]) -> None:
         os._exit(127)
 
 
-def _wait(child: int, connection: int, deaths: int, deadline: float) -> int | None:
+def _wait(child: int, connection: int, deaths: int, deadline: float, meter: UsageMeter) -> int | None:
     """The child's status, or None if the deadline passes or the harness hangs up first."""
     while True:
         ended, status = os.waitpid(-1, os.WNOHANG)
@@ -138,8 +155,11 @@ def _wait(child: int, connection: int, deaths: int, deadline: float) -> int | No
             return os.waitstatus_to_exitcode(status)
         if ended:
             continue
-        left = deadline - time.monotonic()
-        if left <= 0 or connection in (ready := select.select([connection, deaths], [], [], min(left, 3600))[0]):
+        if time.monotonic() >= meter.next_poll:
+            meter.poll()
+        now = time.monotonic()
+        pause = max(0.0, min(deadline, meter.next_poll, now + 3600) - now)
+        if now >= deadline or connection in (ready := select.select([connection, deaths], [], [], pause)[0]):
             return None
         if ready:
             os.read(deaths, 4096)

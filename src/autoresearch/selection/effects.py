@@ -42,6 +42,7 @@ class EffectEstimates:
         self.paired = PairedTests()  # where an edit has enough pairs, they overrule the filters
         self._removes_code = removes_code
         self._left_out: set[int] = set()  # by a last combination
+        self._preferences: dict[int, int] = {}
         self._bank = KalmanBank(1 + LIVE)
         self._edit, self._combination, self._repeat = Prior(EDIT), Prior(COMBINATION), Prior(REPEAT)
         self._slots: dict[int, int] = {}  # of the live edits, oldest first
@@ -88,6 +89,7 @@ class EffectEstimates:
         new = subject if subject is not None and subject in trial.edits and not self.effect(subject) else None
         if new is not None:
             self._slots[new] = 1 + len(self._slots) if len(self._slots) < LIVE else self._settle()
+            self._preferences[new] = trial.preference
         row, offset, score = self._row(trial.edits), self._offset(trial.edits), self._scaled(trial.score)
         self._recent = [*self._recent[1 - RECENT :], score]
 
@@ -101,7 +103,8 @@ class EffectEstimates:
         # A tree whose new edit clearly harms cannot become the best. Any good edits in it will be carried again.
         ineligible = new is not None and self.live[new].mean < -CLEAR * self.live[new].sd
         # Nor can one that loses early on, when the filters still lean on their prior.
-        ineligible |= new is not None and len(self._recent) <= FEW and trial.score < (self.best.score or 0.0)
+        is_early = new is not None and len(self._recent) <= FEW and trial.preference <= 0
+        ineligible |= is_early and trial.score < (self.best.score or 0.0)
         if not ineligible and all(trial.edits != other.edits for other in self._contenders):
             self._contenders.append(trial)
             self._rows, self._offsets = np.vstack([self._rows, row]), np.append(self._offsets, offset)
@@ -113,8 +116,9 @@ class EffectEstimates:
         for edit, slot in self._slots.items():
             paired = self.paired.effect(edit)
             mean, sd = (paired.mean, paired.sd) if paired else (means[slot], deviations[slot])
-            must_prove = (paired or edit in self._left_out) and not self._removes_code(edit)
-            live[edit] = EditEstimate(mean, sd, DOUBTFUL * sd if must_prove else 0.0)
+            must_prove = bool(paired or edit in self._left_out) and not self._removes_code(edit)
+            # An edit that `prefer` favours stays unless it seems to harm, and one that it does not must prove itself.
+            live[edit] = EditEstimate(mean, sd, DOUBTFUL * sd * (-self._preferences[edit] or must_prove))
         return live
 
     def _choose_leader(self, trial: Trial) -> None:

@@ -165,12 +165,14 @@ class EvidenceRule:
         spare, leaving = DOUBT_COST * gained / max(1, len(self._history.gains)), []
         for edit in sorted((edit for edit in switchable if edit in edits), key=lambda edit: live[edit].mean):
             mean, sd, bar = live[edit]
-            if self._removes_code(edit):
-                leaving += [edit] * (mean < -sd)
+            if self._removes_code(edit) or bar < 0:
+                leaving += [edit] * (mean < min(-sd, bar))
             elif mean < bar or (mean < min(DOUBTFUL * sd, spare)):
                 leaving.append(edit)
                 spare -= max(0.0, mean)
-        joining = [edit for edit in joining if live[edit].mean > min(DOUBTFUL * live[edit].sd, spare)]
+        joining = [
+            edit for edit in joining if live[edit].bar < 0 or live[edit].mean > min(DOUBTFUL * live[edit].sd, spare)
+        ]
         # The newest leaves first, since it may hold an older one in place.
         return bool([edit for edit in (*sorted(leaving, reverse=True), *joining) if switch(edit)])
 

@@ -9,7 +9,7 @@ from statistics import mean, median, stdev
 from typing import NamedTuple
 
 from autoresearch.config.schema import Task
-from autoresearch.journal.records import Effect, Estimate, Final, Measurement
+from autoresearch.journal.records import Change, Effect, Estimate, Final, Measurement
 from autoresearch.text import count
 
 FALSE_CLAIMS = 0.025  # in all. It is shared by two tests and by each look at the data, and makes a 95% interval
@@ -85,6 +85,8 @@ def summarize(task: Task, pairs: Sequence[Pair], conditions: Conditions) -> Fina
     is_one_draw = len(set(baseline)) > 1 and len({(run.value, *_curve(run)) for run in after}) == 1
     luck = _luckiest(baseline, conditions.proposals * conditions.looks) if is_one_draw else 0.0
     flaws = _failures([pair.result for pair in pairs], "final runs") or _diverged(task, by_ratio, baseline, result)
+    changes = _changes(whole)
+    flaws = flaws or _breaches(task, after[0], changes)
     unmeasured = conditions.seeds_stuck and exact
     established = bool(gain and gain.low > 0 and gain.value > luck and not flaws and not unmeasured)
 
@@ -113,9 +115,37 @@ def summarize(task: Task, pairs: Sequence[Pair], conditions: Conditions) -> Fina
     final = _final(
         _values(after), _values(after, test=True), _values(before), _values(before, test=True), " ".join(notes)
     )
-    found = {"gain": gain, "ratio": ratio, "flaw": "".join(flaws).rstrip("."), "established": established}
+    found = {
+        "gain": gain,
+        "ratio": ratio,
+        "changes": changes,
+        "flaw": "".join(flaws).rstrip("."),
+        "established": established,
+    }
     no_intervals = dict.fromkeys(("low", "high", "test_low", "test_high", "gain", "ratio")) if unmeasured else {}
     return final.model_copy(update=found | no_intervals)
+
+
+def _changes(pairs: Sequence[Pair]) -> tuple[Change, ...]:
+    """Of each value beside the metric."""
+    sides, changes = [(pair.baseline.tracked_values, pair.result.tracked_values) for pair in pairs], []
+    for name in (name for name in sides[0][0] if all(name in run for side in sides for run in side)):
+        before, after = ([side[index][name] for side in sides] for index in (0, 1))
+        order, unit = [pair.baseline_first for pair in pairs], (pairs[0].baseline.units or {}).get(name, "")
+        ratio = _gain(1, True, before, after, order, 1)[1] if min(*before, *after) > 0 else None
+        changes.append(Change(name=name, baseline=mean(before), value=mean(after), unit=unit, ratio=ratio))
+    return tuple(changes)
+
+
+def _breaches(task: Task, run: Measurement, changes: Sequence[Change]) -> list[str]:
+    """The first relative bound that a value's whole interval breaches. Noise may have hidden it in the search."""
+    return [
+        f"{each.name} is {each.ratio.value:.3g} times the baseline's, and task.require asks for {text}."
+        for text, bound in zip(task.require, task.bounds, strict=True)
+        for each in changes
+        if bound.is_relative and each.ratio and each.name in run.tracked[bound.metric]
+        if not any(bound.holds(round(end, 9)) for end in (each.ratio.low, each.ratio.high))
+    ][:1]
 
 
 def _final(values: list[float], tests: list[float], before: list[float], before_tests: list[float], note: str) -> Final:

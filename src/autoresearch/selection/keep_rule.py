@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Set
+from math import isclose
 from typing import Any, NamedTuple, Protocol
 
 from autoresearch.journal.records import Effect
@@ -51,6 +52,7 @@ class Trial(NamedTuple):
     retest: tuple[int, int] | None = None  # the pair that it is a run of, and the edit under test
     control: bool = False  # it is the best code again, to see whether the level has moved
     last: bool = False  # it is the last combination, which leaves out the edits that are not believed to help
+    preference: int = 0  # 1 or -1 if `prefer` has broken a tie for or against the new edit
     new_inputs: bool = False  # inputs have changed since the last control
 
     @property
@@ -123,7 +125,12 @@ class GreedyRule:
         if trial.score is None or is_repeat:
             return
         self._scores[trial.evaluation], self._edits[trial.evaluation] = trial.score, trial.edits
-        if self._best is None or trial.score > self._scores[self._best]:
+        wins_tie = trial.preference > 0 and trial.parent == self._best
+        if (
+            self._best is None
+            or trial.score > (best := self._scores[self._best])
+            or (wins_tie and isclose(trial.score, best))
+        ):
             self._best = trial.evaluation
             self._kept.update(trial.edits)
 

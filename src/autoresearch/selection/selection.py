@@ -157,6 +157,8 @@ class Selection:
         trial = Trial(start.evaluation, SortedEdits(start.edits), score, start.iteration, start.parent)
         if start.purpose == "retest" and start.pair is not None:
             return trial._replace(retest=(start.pair, start.switched[0]))
+        if evaluation.result and (tie_break := evaluation.result.tie_break):
+            return trial._replace(preference=1 if tie_break.is_better else -1)
         if start.purpose == "last_combine":
             return trial._replace(last=True)
         if start.purpose == "control":

@@ -19,6 +19,7 @@ from autoresearch.loop.calls import results
 from autoresearch.loop.calls.notes import notes_text
 from autoresearch.loop.turns import tuner_may_take_turns, tuner_turn_is_near
 from autoresearch.project.outline import outline, project_outline
+from autoresearch.project.paths import edit_matcher, is_source
 from autoresearch.project.trees import Trees
 from autoresearch.selection.selection import Selection
 from autoresearch.text import dollars, fenced, format_duration, number, one_line, plain, shorten, title
@@ -29,6 +30,7 @@ OLDER = 30  # of those in the best tree, and as many again of the rest
 POSTMORTEMS = 4
 ALL_FILES_CHARACTERS = 60_000  # a larger edit set gets an outline, and only the files in play
 IN_PLAY_CHARACTERS = 80_000
+SCRIPT_BYTES = 4_000
 
 
 class Prompter:
@@ -55,6 +57,7 @@ class Prompter:
             quoted=lambda text, limit: fenced(plain(shorten(text, limit)).strip()),
             readings=partial(results.readings, state),
             title=title,
+            value=state.show,
         )
 
     def system(self, rung: Rung | None) -> str:
@@ -70,7 +73,19 @@ class Prompter:
             hardware=self._state.hardware,
             outline=project_outline(self._folder.project, self._trees, start.snapshot),
             digest=start.digest,
+            scripts=self._scripts(),
         )
+
+    def _scripts(self) -> dict[str, str]:
+        """The short files that `task.run` names and the agent cannot edit. They say what is measured."""
+        task, tree = self._state.config.task, self._state.start.snapshot.tree
+        paths = [path for path in sorted(_paths_in(task.run)) if is_source(path) and not edit_matcher(task.edit)(path)]
+        files = {path: file for path in paths[:3] if (file := self._trees.file(tree, path)) and not file.is_binary}
+        return {
+            path: plain(file.data.decode(errors="replace"))
+            for path, file in files.items()
+            if len(file.data) <= SCRIPT_BYTES
+        }
 
     def prompt(
         self,
@@ -138,7 +153,7 @@ class Prompter:
         for each in filter(None, (iteration, *reversed(state.judged[-3:]))):
             yield from self._trees.changed(each.parent.start.tree, each.tree) if each.tree else ()
         said = " ".join([task.run, *task.edit, state.start.brief, *(note.text for note in state.notes)])
-        named = {word.strip("./") for word in re.findall(r"[\w./-]+", said)}
+        named = _paths_in(said)
         yield from (path for path in files if path in named or path.rpartition("/")[2] in named or len(files) == 1)
         yield from self._trees.changed(state.start.snapshot.tree, state.best_tree)
 
@@ -178,6 +193,10 @@ class Prompter:
             return template.render(task=config.task, search=config.search, **values).strip()
         except (TemplateError, UnicodeDecodeError) as error:
             raise UsageError(f"The prompt template {name}.md, or one that it includes, is broken: {error}.") from None
+
+
+def _paths_in(text: str) -> set[str]:
+    return {word.strip("./") for word in re.findall(r"[\w./-]+", text)}
 
 
 def next_prompt(state: RunState, trees: Trees, folder: RunFolder) -> str:

@@ -29,6 +29,7 @@ class CallTools:
     def __init__(self, executor: "Executor", copy: AgentWorkspace, call: int) -> None:
         self._executor, self._copy, self._call = executor, copy, call
         self._state, self._resources, self._trees = executor.state, executor.resources, executor.resources.trees
+        self._start = copy.tree
         self._mentioned: set[str] = set()
         self.has_run_commands = False
         self.waited_seconds = self.shell_seconds = self.trials_usd = 0.0
@@ -127,6 +128,9 @@ class CallTools:
             "AUTORESEARCH_HISTORY": str(self._copy.history),
             "AUTORESEARCH_SEED": str(fresh_seed(self._state, -1 - self._call)),
         }
+        for path, text in self._trees.editable(self._start, self._state.config.task.edit).items():
+            (place := self._copy.shell_policy.temp / "start" / path).parent.mkdir(parents=True, exist_ok=True)
+            place.write_bytes(text.encode())
         return Shell(self._state.config, self._resources.sandbox, self._copy.shell_policy, variables)
 
     def _current_tree(self, *, quickly: bool = False) -> str:

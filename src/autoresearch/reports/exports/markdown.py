@@ -23,7 +23,7 @@ def run_markdown(run: RunFiles) -> str:
     ]
     if steps := next_steps(state):
         blocks.append(fenced("\n".join(f"{step.command}  # {step.purpose}" for step in steps), "sh"))
-    listed = [tables.mattered(state), tables.iterations(state, state.iterations)]
+    listed = [tables.side_values(state), tables.mattered(state), tables.iterations(state, state.iterations)]
     blocks += [table_markdown(table) for table in (*listed, *tables.spending(state), *tables.decisions(state))]
     if diff := run.whole_diff(_DIFF_CHARACTERS):
         blocks += ["## The whole diff", fenced(diff, "diff")]

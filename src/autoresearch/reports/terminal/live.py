@@ -31,7 +31,7 @@ class _Work(NamedTuple):
     doing: str
     since: float
     expected: float | None = None  # seconds
-    value: float | None = None
+    value: str = ""
 
 
 class _Frame(NamedTuple):
@@ -76,7 +76,8 @@ class Footer:
                 who = f"retest of {start.switched[0]}"
             news, since = self._stages.get(key, (None, start.at))
             stage, value = (news.stage, news.value) if news else ("run", None)
-            work.append(_Work(start.iteration, who, stage, since, expected if stage == "run" else None, value))
+            shown = number(value) if state.config.task.curve else state.show(value)
+            work.append(_Work(start.iteration, who, stage, since, expected if stage == "run" else None, shown))
         return work
 
     def __rich__(self) -> RenderableType:
@@ -95,7 +96,7 @@ class Footer:
                 Text(work.doing, "cyan"),
                 bar if work.expected else "",
                 Text(format_duration(int(elapsed)), "dim"),
-                number(work.value),
+                work.value,
             )
         seconds = (frame.ends_at or now) - now
         left = f"  about {format_duration(round(seconds))} left" if seconds > 1 else ""
@@ -104,7 +105,7 @@ class Footer:
 
 def _totals(state: RunState) -> str:
     limits = state.config.limits
-    parts = [f"best {number(state.best.value)}"] if state.best else []
+    parts = [f"best {state.show(state.best.value)}"] if state.best else []
     parts.append(f"{len(state.judged)}{'' if limits.iterations is None else f'/{limits.iterations}'} iterations")
     capped = limits.cost is not None and state.cost_usd
     parts.append(f"cost {cost(state)}" + (f" of {dollars(limits.cost)}" if capped else ""))
@@ -215,7 +216,7 @@ def _unjudged(state: RunState, evaluation: Evaluation) -> list[Text]:
     if not result or purpose in ("edit", "trial") or (purpose == "retest" and not result.failure):
         return []
     label, words = PURPOSES[purpose]
-    words = words if result.test is None else f"test split: {number(result.test)}"
+    words = words if result.test is None else f"test split: {state.show(result.test)}"
     outcome = Text(result.failure, outcome_style(result.failure)) if result.failure else Text()
     return [_row(state, "", label, outcome, result.value, one_line(result.reason) or words)]
 
@@ -223,8 +224,8 @@ def _unjudged(state: RunState, evaluation: Evaluation) -> list[Text]:
 def _row(state: RunState, iteration: str, who: str, outcome: Text, value: float | None, words: str) -> Text:
     width = min(24, max(11, *(len(rung.label) for rung in state.config.rungs)))
     # A failure has no value, so its longer name takes the value's place.
-    outcome.append(f"{'':{max(1, 8 - len(outcome))}}{number(value)}")
-    outcome.pad_right(max(1, 18 - len(outcome)))
+    outcome.append(f"{'':{max(1, 8 - len(outcome))}}{state.show(value)}")
+    outcome.pad_right(max(1, 18 + max(0, len(state.unit) - 2) - len(outcome)))
     return Text.assemble((f"{iteration:>4}  ", "dim"), f"{one_line(who):{width}}  ", outcome, words, no_wrap=True)
 
 

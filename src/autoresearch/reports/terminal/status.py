@@ -25,6 +25,7 @@ def print_status(folder: RunFolder, state: RunState) -> None:
         table = tables.iterations(state, recent).without("Step", "Streak", "Cost")
         more = len(state.iterations) > RECENT_ROWS
         terminal.table(replace(table, title=f"The last {RECENT_ROWS} iterations" if more else "Iterations"))
+    _print_side_values(terminal, state)
     if latest := _latest(state):
         terminal.print()
         terminal.pairs(latest)
@@ -37,6 +38,7 @@ def print_result(folder: RunFolder, state: RunState) -> None:
     _print_standing(terminal, state)
     if (table := tables.mattered(state, most=5)).rows:
         terminal.table(table)
+    _print_side_values(terminal, state)
     _print_outcome(terminal, folder, state)
 
 
@@ -67,6 +69,11 @@ def curve_line(points: tuple[tuple[float, float], ...], printed: int) -> str:
     values = [value for _, value in points]
     span = f"{count(printed, 'point')} in {format_duration(points[-1][0])}"
     return f"{number(values[0])} {sparkline(values)} {number(values[-1])} ({span})"
+
+
+def _print_side_values(terminal: Terminal, state: RunState) -> None:
+    if (table := tables.side_values(state, most=20)).rows:
+        terminal.table(table)
 
 
 def _print_standing(terminal: Terminal, state: RunState) -> None:
@@ -118,13 +125,14 @@ def verdict(state: RunState, iteration: Iteration | None, reset: str = RESET, st
         "iteration": iteration and iteration.number,
         "outcome": outcome,
         "value": result.value if result else None,
+        "unit": state.unit,
         "reason": reason,
         "explanation": iteration.explanation if iteration else "",
         "best": state.best.value if state.best else None,
         "baseline": state.baseline.value if state.baseline else None,
         "noise": state.noise,
         "effect": effect and effect.model_dump(),
-        "metrics": result.metrics if result else {},
+        "metrics": result.metrics | result.tracked_values if result else {},
         "curve": result.curve.model_dump() if result and result.curve else None,
         "log_tail": result.tail if result else "",
         "next": _advice(state, iteration, reset, stop),
@@ -133,21 +141,23 @@ def verdict(state: RunState, iteration: Iteration | None, reset: str = RESET, st
 
 def print_verdict(state: RunState, iteration: Iteration | None) -> None:
     terminal, found = Terminal(), verdict(state, iteration)
-    value = "" if found["value"] is None else f", {one_line(state.config.task.metric)} {number(found['value'])}"
+    value = "" if found["value"] is None else f", {one_line(state.config.task.metric)} {state.show(found['value'])}"
     name = f"Iteration {iteration.number}" if iteration else "No edit"
     terminal.print(f"\n{name}: {found['outcome']}{value}", style=outcome_style(found["outcome"]))
     if found["reason"]:
         terminal.print(sentence(found["reason"]))
     if found["log_tail"]:
         terminal.print(plain(found["log_tail"]), style="dim", soft_wrap=True)
+    if iteration and iteration.result and (changes := iteration.result.changes_from(iteration.parent.result)):
+        terminal.print(one_line(changes, 2000))
     if (curve := found["curve"]) and curve["count"] > 1:
         terminal.print(f"{one_line(curve['name'])}: {curve_line(curve['points'], curve['count'])}")
     if iteration and found["effect"] and state.noise and (estimated := tables.gain(state, iteration)):
-        mean, interval = tables.gain_cells(estimated)
+        mean, interval = tables.gain_cells(estimated, state.unit)
         terminal.print(f"Estimated gain: {mean}" + (f" (95% interval {interval})." if interval else "."))
     if state.best:
-        noise = f" One evaluation varies by about {number(state.noise, 2)}." if state.noise else ""
-        terminal.print(f"Best so far: {number(state.best.value)}.{noise}")
+        noise = f" One evaluation varies by about {state.show(state.noise, 2)}." if state.noise else ""
+        terminal.print(f"Best so far: {state.show(state.best.value)}.{noise}")
     terminal.print(f"Next: {found['next']}")
 
 
@@ -159,7 +169,7 @@ def trial_answer(folder: RunFolder, state: RunState, trial: Evaluation) -> dict[
         "value": trial.value,
         "reason": result.reason if result else "The machine failed, so this says nothing about the edit.",
         "budget": trial.start.budget,
-        "metrics": result.metrics if result else {},
+        "metrics": result.metrics | result.tracked_values if result else {},
         "curve": result.curve.model_dump() if result and result.curve else None,
         "log_tail": RunFiles(folder, state).log(trial, _TRIAL_LOG_BYTES),
     }
@@ -168,7 +178,7 @@ def trial_answer(folder: RunFolder, state: RunState, trial: Evaluation) -> dict[
 def print_trial(folder: RunFolder, state: RunState, trial: Evaluation) -> None:
     terminal, found, task = Terminal(), trial_answer(folder, state, trial), state.config.task
     terminal.print(f"\n{found['log_tail']}\n", style="dim", soft_wrap=True)
-    result = found["outcome"] if trial.value is None else f"{one_line(task.metric)} {number(trial.value)}"
+    result = found["outcome"] if trial.value is None else f"{one_line(task.metric)} {state.show(trial.value)}"
     terminal.print(f"Trial on a budget of {format_duration(trial.start.budget)}: {result}", style="bold")
     if found["reason"]:
         terminal.print(sentence(found["reason"]))

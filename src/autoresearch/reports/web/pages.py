@@ -57,6 +57,7 @@ def run_page_pieces(run: RunFiles, *, live: bool = False) -> Iterator[str]:
         chart=chart and vars(chart),
         swatches=colours(state),
         mattered=mattered,
+        side_values=tables.side_values(state),
         diff=run.whole_diff(_WHOLE_DIFF),
         curves=overlaid_curves(state),
         tiles=tables.spending(state) + tables.decisions(state),
