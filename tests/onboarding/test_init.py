@@ -206,7 +206,7 @@ RESULTS = "$AUTORESEARCH_OUT/bench.json"
 
 def test_a_library_with_pytest_benchmark_needs_no_answer(tmp_path):
     task = configured(write(tmp_path, LIBRARY)).task
-    assert task.run.endswith(f" -m pytest -q bench/bench_lib.py --benchmark-only --benchmark-json={RESULTS}")
+    assert " -m pytest -q bench/bench_lib.py --benchmark-only " in task.run and task.run.endswith(f"-json={RESULTS}")
     assert task.run.startswith("PYTHONPATH=src:") and task.checks.endswith(" --benchmark-skip")
     assert (task.metric, task.goal, task.metric_file) == ("benchmarks.*.stats.min", "minimize", RESULTS)
     assert editable(task, *LIBRARY) == ["src/lib/__init__.py"]

@@ -91,7 +91,9 @@ def _pytest_benchmarks(folder: Path) -> Iterator[str]:
     if len(paths) > _MOST_FILES and all(map(matcher(["test_*.py", "*_test.py"]), paths)):
         paths = list(dict.fromkeys(posixpath.dirname(path) or "." for path in paths))
     if paths:
-        yield f"{_pytest(folder)} {shlex.join(paths)} --benchmark-only --benchmark-json={_RESULTS}"
+        # The file lists every round, and rounds of microseconds would take it past the size limit.
+        options = f"--benchmark-only --benchmark-min-time=0.001 --benchmark-json={_RESULTS}"
+        yield f"{_pytest(folder)} {shlex.join(paths)} {options}"
 
 
 def _compiled_benchmarks(folder: Path) -> Iterator[str]:

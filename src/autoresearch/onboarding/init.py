@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from autoresearch.config.schema import MEASURED
 from autoresearch.config.settings import CONFIG, FLAGS, resolve
 from autoresearch.errors import UsageError
 from autoresearch.onboarding import commands, karpathy, openevolve, pi
 from autoresearch.onboarding.builds import build_settings
 from autoresearch.onboarding.draft import Draft, refuse_to_replace, write_new
-from autoresearch.onboarding.questions import MEASURED, Dialog, ask_command, ask_rest, implied_goal, parse_answer
+from autoresearch.onboarding.questions import Dialog, ask_command, ask_rest, implied_goal, parse_answer
 
 _LAYOUTS = (pi.recognize, openevolve.recognize, karpathy.recognize)
 

@@ -4,17 +4,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from autoresearch.config.schema import Config, Goal
+from autoresearch.config.schema import MEASURED, Config, Goal
 from autoresearch.config.settings import resolve
 from autoresearch.errors import AutoresearchError
 from autoresearch.imported.objective import goal_by_name
 from autoresearch.journal.records import Measurement
 from autoresearch.onboarding.commands import likely_commands
 from autoresearch.onboarding.sources import named_script, script_patterns, source_patterns
-from autoresearch.text import format_duration, number, one_line
+from autoresearch.text import format_duration, one_line
 
 WALL = "@wall"
-MEASURED = (WALL, "@cpu", "@memory")  # by the harness, whatever the command prints
 _FIRST_RUN = {"task.budget": "1m", "task.timeout": "2m"}  # what is printed by then is offered
 
 
@@ -58,7 +57,7 @@ def ask_rest(folder: Path, settings: dict[str, Any], dialog: Dialog) -> None:
         settings["task.edit"] = parse_answer("edit", answer)
     if "task.metric" not in settings:
         printed = _printed(folder, settings, dialog)
-        notes = {name: number(value) for name, value in printed.items()} | {WALL: "the time that the command takes"}
+        notes = printed | {WALL: "the time that the command takes"}
         settings["task.metric"] = _choose(dialog, "Which metric?", notes, _likeliest([*printed]))
     if "task.goal" not in settings:
         metric = settings["task.metric"]
@@ -66,8 +65,8 @@ def ask_rest(folder: Path, settings: dict[str, Any], dialog: Dialog) -> None:
         settings["task.goal"] = parse_answer("goal", answer)
 
 
-def _printed(folder: Path, settings: Mapping[str, Any], dialog: Dialog) -> dict[str, float]:
-    """The numbers that the command really prints, if the user lets it run."""
+def _printed(folder: Path, settings: Mapping[str, Any], dialog: Dialog) -> dict[str, str]:
+    """The values that the command really prints, if the user lets it run."""
     config = resolve(_FIRST_RUN, settings, {"task.metric": WALL, "task.goal": "minimize", "task.checks": None})
     limit = format_duration(config.task.timeout or 0)
     setup = f" `{config.task.setup}` runs first, unconfined." if config.task.setup else ""
@@ -80,7 +79,7 @@ def _printed(folder: Path, settings: Mapping[str, Any], dialog: Dialog) -> dict[
         return {}
     if result.failure:
         dialog.say(result.reason if result.failure == "overrun" else f"{result.reason}\n{result.tail}".strip())
-    printed = {name: value for name, value in result.metrics.items() if name not in MEASURED}
+    printed = {name: result.show(name, value) for name, value in result.metrics.items() if name not in MEASURED}
     if not printed:
         dialog.say("No number was read from its output. It could print one as `name: 0.5`.")
     return printed

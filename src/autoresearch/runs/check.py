@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from autoresearch.agents.base import Request
-from autoresearch.config.schema import Config, Rung, Task
+from autoresearch.config.schema import MEASURED, Config, Rung, Task
 from autoresearch.config.settings import Settings, read_brief
 from autoresearch.errors import AutoresearchError
 from autoresearch.evaluation.base import Job
@@ -24,7 +24,7 @@ from autoresearch.project.seeds import fixed_seeds, source_code
 from autoresearch.reports.terminal.status import curve_line
 from autoresearch.runs.background import Interrupt, run_to_end
 from autoresearch.runs.prepare import check_agents, configure, open_resources, prepare, spares_core
-from autoresearch.text import dollars, format_duration, number
+from autoresearch.text import dollars, format_duration
 
 Say = Callable[[Literal["ok", "note", "warning"], str], None]
 
@@ -133,12 +133,16 @@ async def _try_baseline(
     result = await _evaluate_baseline(resources, task, snapshot, folder)
     if result.failure:
         raise baseline_failure(result)
-    say("ok", f"The baseline: {task.metric} = {number(result.value)}; task.run took {format_duration(result.seconds)}.")
-    if result.metrics:
-        say("ok", "Also read: " + ", ".join(f"{name} = {number(value)}" for name, value in result.metrics.items()))
+    shown = result.show(task.metric, result.value)
+    say("ok", f"The baseline: {task.metric} = {shown}; task.run took {format_duration(result.seconds)}.")
+    if result.tracked:
+        say("ok", f"Tracked: {result.changes_from(None)}")
+    if result.metrics and "*" not in task.metric:  # a benchmark tool reports hundreds of figures
+        others = (f"{name} = {result.show(name, value)}" for name, value in result.metrics.items())
+        say("ok", f"Also read: {', '.join(others)}")
     if result.curve and result.curve.count > 1:
         say("ok", f"The curve of {result.curve.name}: {curve_line(result.curve.points, result.curve.count)}")
-    else:
+    elif not _is_benchmark(task, result):
         say("note", "No curve was read. Print the metric along the way, or name another value in task.curve.")
     return result
 
@@ -146,10 +150,10 @@ async def _try_baseline(
 async def _try_short_budget(
     resources: RunResources, task: Task, snapshot: Snapshot, baseline: Measurement, folder: RunFolder, say: Say
 ) -> None:
-    """A command that follows its budget ends sooner with a shorter one. No edit wins on speed by running longer."""
+    """A command that follows its budget ends sooner with a shorter one."""
     has_curve = baseline.curve and baseline.curve.count > 1
     is_quick = baseline.seconds < min(_QUICK_WITH_CURVE if has_curve else _QUICK, max(task.budget, _QUICK_WITH_CURVE))
-    if is_quick or task.is_speed or task.metric.startswith("@"):
+    if is_quick or _is_benchmark(task, baseline):
         return
     used = min(task.budget, baseline.seconds)
     short = max(1, used // 10) if used >= 2 else used / 10  # scripts often read it with int()
@@ -174,6 +178,11 @@ async def _try_short_budget(
         say("ok", f"It follows its budget: {told}, task.run took {format_duration(result.seconds)}.")
 
 
+def _is_benchmark(task: Task, baseline: Measurement) -> bool:
+    """Whether the metric is a speed or a use of memory, which no edit improves by running for longer."""
+    return task.is_speed or task.metric in MEASURED or (baseline.units or {}).get(task.metric) == "s"
+
+
 def _read_code(resources: RunResources, config: Config, snapshot: Snapshot, say: Say) -> None:
     task = config.task
     if "AUTORESEARCH_SEED" not in source_code(resources.trees, snapshot.tree, task.run):
@@ -185,7 +194,7 @@ def _read_code(resources: RunResources, config: Config, snapshot: Snapshot, say:
         for path, text in resources.trees.editable(snapshot.tree, task.edit).items()
         if task.metric.lower() in text.lower()
     ]
-    if reporting and not task.score:
+    if reporting and task.is_self_reported:
         say(
             "warning",
             f"{reporting[0]} is editable and computes {task.metric}, so an edit could fake it. Set task.score.",
