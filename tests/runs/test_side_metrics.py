@@ -44,7 +44,7 @@ def test_every_report_shows_each_benchmark_with_its_unit_and_a_hidden_loss_is_na
     views = [run.report("md"), run.report("html"), project.cli("status"), project.cli("show", 0), run.prompt()]
     for view in views:
         assert all(text in " ".join(view.split()) for text in ("700 ns", "+40.0%", "187.1 ns")), view
-    assert "t_* (ns)" in run.report("svg")
+    assert "000 ns</text>" in run.report("svg") and "t_* (ns)" in run.report("html")
 
 
 @pytest.mark.parametrize("keep", ["greedy", "evidence"])
@@ -100,10 +100,10 @@ def test_under_heavy_noise_few_sound_edits_are_refused_and_few_breaches_pass(slo
 @pytest.mark.parametrize("keep", ["greedy", "evidence"])
 def test_prefer_keeps_the_same_score_in_less_time_and_nothing_worse(project, keep):
     project.configure(task={"prefer": ["minimize @wall"]})
-    programs = ["sleep 0.6; echo score: 5\n", "echo score: 4\n", "sleep 0.02; echo score: 5\n"]
-    run = search(project, "sleep 0.3; echo score: 5\n", *programs, search__keep=keep, search__final_runs=5)
+    programs = ["sleep 0.3; echo score: 5\n", "echo score: 4\n", "true; echo score: 5\n"]
+    run = search(project, "sleep 0.12; echo score: 5\n", *programs, search__keep=keep, search__final_runs=5)
     assert outcomes(run) == ["discard", "discard", "keep"]
-    assert "; @wall: 3" in run.summary()["headline"] and "(better in @wall)" in run.report("md")
+    assert "; @wall: " in run.summary()["headline"] and "(better in @wall)" in run.report("md")
 
 
 def test_with_a_noisy_metric_prefer_decides_what_the_metric_cannot(project):

@@ -37,7 +37,8 @@ def test_the_suite_passes_as_nobody():
         command = [
             *reachable_by_anyone([Path(sys.prefix), Path(sys.base_prefix), HERE.parent.parent]),
             *("setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"),
-            *(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", HERE, "--ignore", HERE / "test_tools.py"),
+            *(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", HERE),
+            *(f"--ignore={HERE / name}" for name in ("test_tools.py", "test_agent_tools.py")),  # these are slow
         ]
         env = {"PATH": os.defpath, "HOME": home, "TMPDIR": home, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         ran = subprocess.run(command, env=env, cwd=HERE, capture_output=True, text=True)

@@ -18,7 +18,7 @@ _LONGEST_LINE = 1 << 17
 # Every line is read, up to this many bytes at once and this many more each second. Output beyond that rate is
 # searched for the names that the task asks for, and only its end is read in full.
 _BURST, _RATE, _END = 1 << 18, 1 << 15, 1 << 13
-_MOST_SKIMMED = 500  # lines for one wildcard, in each piece of output that is skimmed
+_MOST_SKIMMED = 50  # lines for one wildcard in a piece of skimmed output; with more, its end will have them too
 # The order between stdout and stderr is not known. So a progress bar is dated this many seconds earlier,
 # and its last update cannot replace a result that is printed at the same moment.
 _BAR_LAG = 1.0
@@ -107,16 +107,14 @@ class MetricReader:
         """The last line with a value for each name that the task asks for, in their order."""
         lowered = lines.lower()
         names = [name for name in self.values.wanted if not name.isascii() or name.encode() in lowered]
-        parts = [part for part in self._parts if part.encode() in lowered]
+        parts = [part for part in self._parts if 0 < lowered.count(part.encode()) <= _MOST_SKIMMED]
         if not names and not parts and not self._pattern:
             return []
         text = decode(lines)
         spans = {span for name in names for span in self._last_lines(text, name)}
         for part in parts:  # with the line before, which may hold a benchmark's name
-            found = islice(
-                re.finditer(rf"(?im)^.*\n?^.*{re.escape(part)}.*$|^.*{re.escape(part)}.*$", text), _MOST_SKIMMED
-            )
-            spans.update(each.span() for each in found)
+            places = (_near(text, found.start()) for found in re.finditer(re.escape(part), text, re.IGNORECASE))
+            spans.update((max(start - 200, text.rfind("\n", 0, max(0, start - 1)) + 1), end) for start, end in places)
         if self._pattern and self._pattern.search(text):
             spans.update(islice((span for span in _backwards(text) if self._pattern.search(text[slice(*span)])), 1))
         return [line for start, end in sorted(spans) for line in text[start:end].split("\n")]

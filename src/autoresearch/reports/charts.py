@@ -51,6 +51,7 @@ class Scale(NamedTuple):
 @dataclass(frozen=True)
 class Chart:
     metric: str
+    unit: str
     sign: int
     points: list[Point]
     best: list[tuple[Place, float]]  # the corners of a staircase
@@ -89,7 +90,7 @@ def progress_chart(state: RunState, *, in_fitting_unit: bool = True) -> Chart | 
     scale = fit_scale([value for _, value in best], values, band)
     axes = ["iteration"] + ["dollars"] * (state.cost_usd > 0) + ["hours"] * (not isinstance(state, ImportedRun))
     metric = one_line(state.config.task.metric) + (f" ({unit})" if unit else "")
-    return Chart(metric, sign, points, best, _labels(state, points), colours(state), band, scale, axes)
+    return Chart(metric, unit, sign, points, best, _labels(state, points), colours(state), band, scale, axes)
 
 
 def _point(state: RunState, evaluation: Evaluation, place: Place) -> Point:

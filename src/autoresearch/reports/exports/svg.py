@@ -100,6 +100,6 @@ def progress_svg(state: RunState) -> str:
         headline=headline(state),
         effort=effort(state),
         x_ticks=[round(tick) for tick in ticks(Scale(0, plot.last, False), whole=True)],
-        y_ticks=[(plot.y(tick), number(tick, 9)) for tick in ticks(chart.scale)],
+        y_ticks=[(plot.y(tick), f"{number(tick, 9)} {chart.unit}".rstrip()) for tick in ticks(chart.scale)],
         frame={"width": WIDTH, "height": HEIGHT, "left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM},
     )
