@@ -113,6 +113,8 @@ class LineParser:
         line, name = pair.string, f"{pair['qualifier']} {bare}" if pair["qualifier"] else bare
         is_asked, before = bare.lower() in self._asked, line[max(0, pair.start() - 300) : pair.start()]
         value = read_value(line, pair.end(), bare + (pair["unit"] or ""))
+        if isinstance(value, Value) and pair.lastgroup == "name" and "(" not in line:
+            return Reading(name, bare, value, "", before, pair[0])
         is_row = bool((pair["cell"] or len(pair["space"] or "") > 1) and _STARTS_CELL.search(before))
         is_row &= not (pair["space"] or "").strip()
         loose = bool(pair["cell"] or pair["space"]) and not is_row

@@ -28,6 +28,7 @@ _THOUSANDS = r"[1-9]\d{0,2}+(?:(?:,\d{3})++\.\d++|(?:,\d{3}){2,}+(?!\d))"
 _NUMBER = rf"[-+\u2212]?(?:(?:{_THOUSANDS}|\d++(?:_\d{{3}})*+(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?|(?:nan|infinity|inf)\b)"
 VALUE_START = rf"{_OPENING}(?:{_NUMBER}|(?:none|null|n/a)\b)"
 _VALUE = re.compile(rf"({_OPENING})(?:({_NUMBER})|(none|null|n/a)\b)", re.IGNORECASE)
+_PLAIN = re.compile(r" *+(-?\d++(?:\.(\d++))?)(?=$|, |;| \| | [a-z_]++[:=])")
 
 _PER = rf"/(?:{TIME}|it|iter|op|step|epoch|batch|sample|token)"
 _SPACED_UNIT = rf"(?:{TIME})(?:/\w++)*+|[^\W\d]*+{_PER}|(?:{PREFIX})(?:{COUNTED})?|B|bytes|Hz|%"
@@ -53,6 +54,8 @@ def read_value(text: str, start: int = 0, name: str = "") -> Value | Unreadable 
 
     A time becomes seconds, or the unit that `name` ends with, as in `latency_ms`. Any other unit stays as printed.
     """
+    if plain := _PLAIN.match(text, start):  # most values are, and this is several times as quick
+        return Value(float(plain[1]), "", 10.0 ** -len(plain[2] or ""), plain.end())
     if not (found := _VALUE.match(text, start)):
         return None
     opening, digits, nothing = found.groups()

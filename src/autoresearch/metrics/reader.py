@@ -113,11 +113,12 @@ class MetricReader:
         text = decode(lines)
         spans = {span for name in names for span in self._last_lines(text, name)}
         for part in parts:  # with the line before, which may hold a benchmark's name
-            places = (_near(text, found.start()) for found in re.finditer(re.escape(part), text, re.IGNORECASE))
-            spans.update((max(start - 200, text.rfind("\n", 0, max(0, start - 1)) + 1), end) for start, end in places)
+            for start, end in (_near(text, each.start()) for each in re.finditer(re.escape(part), text, re.IGNORECASE)):
+                before = text.rfind("\n", 0, max(0, start - 1)) + 1
+                spans |= {(start, end), (before, start - 1)} if 0 < start - before < 200 else {(start, end)}
         if self._pattern and self._pattern.search(text):
             spans.update(islice((span for span in _backwards(text) if self._pattern.search(text[slice(*span)])), 1))
-        return [line for start, end in sorted(spans) for line in text[start:end].split("\n")]
+        return [text[start:end] for start, end in sorted(spans)]
 
     def _last_lines(self, text: str, name: str) -> Iterator[tuple[int, int]]:
         """The last line that seems to give the name a value, and the last that does so with no qualifier before it."""
