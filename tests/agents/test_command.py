@@ -43,13 +43,13 @@ def test_endless_and_broken_output_is_bounded(caller):
     assert (reply.text[-1], reply.cost_usd) == ("\ufffd", 2)
 
 
-def test_three_failures_running_stop_the_run(caller):
+def test_three_failures_stop_a_command_that_has_never_worked_and_one_that_has_is_waited_for(caller):
     line = """[ "$(tail -c 2)" = ok ] || { echo '{"cost_usd": 0.5}'; echo 'please log in' >&2; exit 3; }"""
 
     async def calls():
         seen = []
         async with caller.agent() as agent:
-            for prompt in ("no", "no", "ok", "no", "no", "no"):
+            for prompt in ("no", "no", "no", "ok", "no", "no", "no", "no"):
                 try:
                     seen.append(await agent.call(caller.request({"command": line}, prompt=prompt)))
                 except Fault as fault:
@@ -57,9 +57,19 @@ def test_three_failures_running_stop_the_run(caller):
         return seen
 
     seen = asyncio.run(calls())
-    assert [isinstance(each, TransientFault) for each in seen] == [True, True, False, True, True, False]
-    assert str(seen[-1]).endswith("\nplease log in")
+    assert [isinstance(each, TransientFault) for each in seen] == [True, True, False, False, *[True] * 4]
+    assert str(seen[2]).endswith("\nplease log in")
     assert (seen[0].retry_after, seen[0].cost_usd, seen[-1].cost_usd) == (1, 0.5, 0.5)
+    assert seen[-1].retry_after is None, "so the loop waits longer each time"
+
+
+@pytest.mark.parametrize(
+    ("said", "lasts"), [("Error: 401 Unauthorized", True), ("Invalid API key", True), ("a.py, line 401: 429", False)]
+)
+def test_a_refused_key_stops_at_once(caller, said, lasts):
+    with pytest.raises(Fault) as caught:
+        caller.call({"command": f"echo '{said}' >&2; exit 1"})
+    assert isinstance(caught.value, TransientFault) != lasts
 
 
 def test_a_missing_program_stops_the_run_at_once(caller):

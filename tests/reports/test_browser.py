@@ -61,7 +61,9 @@ def page(driver, site, tmp_path):
     messages = [json.loads(entry["message"])["message"] for entry in driver.get_log("performance")]
     asked = [each["params"]["request"]["url"] for each in messages if each["method"] == "Network.requestWillBeSent"]
     assert asked
-    assert all(address.startswith((tmp_path.as_uri(), site.address, "data:", "about:")) for address in asked), asked
+    assert all(
+        address.startswith((tmp_path.as_uri(), site.address.partition("?")[0], "data:", "about:")) for address in asked
+    ), asked
 
 
 def test_the_charts_are_drawn_and_answer_to_clicks(page, tmp_path):
@@ -97,7 +99,9 @@ def test_markup_from_an_agent_a_log_or_a_config_stays_text(page, site, tmp_path,
     story.iterate("keep", 0.9, HOSTILE, log=HOSTILE, code=HOSTILE + "\n", result={"curve": curve}, verdict=verdict)
     story.tell(ev.Steered, id="note", text=HOSTILE)
     story.end(reason=HOSTILE, value=0.9, note=HOSTILE)
-    page.driver.get(site.address + "runs/jan02") if live else page.open(render(story.folder, story.state, "html"))
+    page.driver.get(site.address.replace("/?", "/runs/jan02?")) if live else page.open(
+        render(story.folder, story.state, "html")
+    )
     page.one("#iteration-0 summary").click()
     page.one(".detail")
     for selector in (".detail .text", ".detail .log", ".detail .diff", "#whole-diff", "#what-mattered", ".trust"):

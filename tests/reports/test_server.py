@@ -10,10 +10,18 @@ from support.journals import short_run
 
 
 def ask(site, path, method="GET", **headers):
+    headers.setdefault("Cookie", f"other=1; autoresearch-1={site.token}")
     with closing(http.client.HTTPConnection(*site.server_address)) as connection:
         connection.request(method, path, headers={name.replace("_", "-"): value for name, value in headers.items()})
         reply = connection.getresponse()
         return reply.status, reply.read().decode(), reply.getheader("ETag")
+
+
+def test_only_the_holder_of_the_printed_token_gets_in(site, tmp_path):
+    short_run(tmp_path)
+    for path in "/", "/runs/jan02", "/runs/none", "/runs/jan02/iterations/0", "/?token=wrong":
+        assert ask(site, path, Cookie="autoresearch-1=wrong")[0] == 403
+    assert ask(site, "/" + site.address.split("/", 3)[3], Cookie="")[0] == 200
 
 
 def test_it_listens_on_loopback_only(site):

@@ -1,14 +1,16 @@
 """Stopping, killing and resuming."""
 
+import fcntl
 import os
 import resource
 import signal
+import termios
 
 import pytest
 
 from autoresearch.journal.events import FORMAT
 from benchmarks.soak import soak
-from support.project import finish, scoring, until
+from support.project import finish, restore_signals, scoring, until
 
 
 @pytest.fixture
@@ -53,8 +55,8 @@ def test_one_ctrl_c_finishes_the_work_in_flight(project, gated):
 
 @pytest.mark.parametrize(
     ("signals", "status"),
-    [([signal.SIGINT] * 2, 130), ([signal.SIGTERM], 143), ([signal.SIGHUP], 129), ([signal.SIGKILL], -9)],
-    ids=["two Ctrl-C", "kill", "hang-up", "kill -9"],
+    [([signal.SIGINT] * 2, 130), ([signal.SIGTERM], 143), ([signal.SIGKILL], -9)],
+    ids=["two Ctrl-C", "kill", "kill -9"],
 )
 def test_a_hard_stop_leaves_nothing_and_the_paid_edit_survives(project, gated, signals, status):
     run, gate = gated
@@ -107,3 +109,22 @@ def test_a_journal_cut_in_mid_line_resumes_and_a_newer_one_is_refused_untouched(
     assert "interrupted" in project.cli("status")
     project.cli("resume")
     assert project.outcomes() == ["keep"] * 3 and len(project.prompts()) == 3
+
+
+def test_a_run_goes_on_when_its_terminal_closes(project):
+    project.agent(f"[ $N = 1 ] && until [ -e $OUTSIDE/closed ]; do sleep 0.05; done; {scoring('$((N + 1))')}")
+    project.env["TERM"] = "xterm"
+    terminal, far_end = os.openpty()
+    run = project.spawn(
+        "run",
+        stdout=far_end,
+        stderr=far_end,
+        preexec_fn=lambda: (restore_signals(), fcntl.ioctl(far_end, termios.TIOCSCTTY, 0)),
+    )
+    os.close(far_end)
+    shown = b""
+    while b"keep" not in shown:
+        shown += os.read(terminal, 4096)
+    os.close(terminal)
+    (project.outside / "closed").touch()
+    assert run.wait(60) == 0 and project.outcomes() == ["keep"] * 3

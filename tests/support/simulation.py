@@ -16,6 +16,7 @@ from autoresearch.journal.folder import RunFolder
 from autoresearch.journal.records import Measurement
 from autoresearch.loop.executor import Executor
 from autoresearch.loop.resources import RunResources, ShellPlaces
+from autoresearch.masking import Masker
 from autoresearch.project.snapshot import take_snapshot
 from autoresearch.project.trees import Trees
 
@@ -119,7 +120,17 @@ class Campaign:
         project, world, sandbox = self.folder.project, self.world, SimpleNamespace(input_root=lambda path: path)
         scratch, agents = self.folder.path / f"scratch{self.processes}", {"claude": world, "tuner": world}
         return RunResources(
-            project, scratch, self.trees, sandbox, "off", world, config.search.jobs, agents, (), ShellPlaces(None, ())
+            project,
+            scratch,
+            self.trees,
+            sandbox,
+            "off",
+            world,
+            config.search.jobs,
+            agents,
+            (),
+            ShellPlaces(None, ()),
+            Masker(),
         )
 
 

@@ -54,6 +54,7 @@ class Request:
     history: Path | None = None  # read-only: N.md, N.diff and N.log for each iteration that has been judged
     wall_seconds: float = math.inf  # until the run's time limit, which waiting does not put off
     harness: Harness | None = None
+    mask: Callable[[str], str] = str  # hides the values of secrets in text for the model
 
     @property
     def folders(self) -> dict[str, str]:

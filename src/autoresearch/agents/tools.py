@@ -154,7 +154,7 @@ class ToolExecutor:
         self._running.add(task := asyncio.create_task(self._run_in_turn(self.offered[name], arguments)))
         text, failed = await asyncio.shield(task)
         self._running.discard(task)
-        return ToolResult(valid_text(text), failed)
+        return ToolResult(self._request.mask(valid_text(text)), failed)
 
     async def close(self) -> None:
         self.offered = {}

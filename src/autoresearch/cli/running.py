@@ -1,7 +1,11 @@
 """`run` and `resume`."""
 
+import os
+import signal
+import stat
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -84,11 +88,20 @@ def resume(
     watch(lambda view: resume(run, settings=settings, on_event=view))
 
 
+def _leave_terminal(*_: object) -> None:
+    """A closed terminal or ssh connection does not end a run. Output to a file goes on."""
+    with Path(os.devnull).open("w") as nowhere:
+        for descriptor in 1, 2:
+            if stat.S_ISCHR(os.fstat(descriptor).st_mode):  # after a hang-up, `isatty` says no
+                os.dup2(nowhere.fileno(), descriptor)
+
+
 def watch(work: Callable[["Listener"], "Run"]) -> "Run":
     """Show a run as it goes, and then how it ended."""
     from autoresearch.reports.terminal.live import LiveView
     from autoresearch.reports.terminal.status import print_result
 
+    signal.signal(signal.SIGHUP, _leave_terminal)
     try:
         with LiveView() as view:
             run = work(view)

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from autoresearch.config.presets import PRESETS
 from autoresearch.config.schema import Config, Rung, Task
 from autoresearch.errors import UsageError
+from autoresearch.masking import MASK, is_same_but_for_masks
 
 Settings = Mapping[str, Any]
 
@@ -104,8 +105,12 @@ def revise(config: Config, old_file: Settings, new_file: Settings, overrides: Se
     kept = {key: value for key, value in stored.items() if key in new_file or key not in old_file}
     edited = {key: value for key, value in new_file.items() if old_file.get(key) != value}
     revised = resolve(kept, edited, overrides)
+    if lost := [key for key, value in flatten(revised.model_dump(mode="json")).items() if MASK.search(str(value))]:
+        raise UsageError(
+            f"{', '.join(lost)} held a secret, which is not stored. Give it again, with --set or in {CONFIG}."
+        )
     before, after = _measurement_settings(config), _measurement_settings(revised)
-    if changed := [key for key in before if before[key] != after[key]]:
+    if changed := [key for key in before if not is_same_but_for_masks(before[key], after[key])]:
         raise UsageError(
             f"{', '.join(changed)} cannot change within a run: new values would not compare with the old ones. "
             "Undo that change, or start a new run."

@@ -8,13 +8,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
 from autoresearch.errors import AutoresearchError, Fault, UsageError
 from autoresearch.journal.events import FORMAT, EvaluationStarted, Event, Resumed, RunStarted
 from autoresearch.journal.state import RunState
+from autoresearch.masking import Masker
 
+SomeEvent = TypeVar("SomeEvent", bound=Event)
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 
@@ -141,6 +144,12 @@ class Journal:
                 return
             time.sleep(0.01)
         raise RunBusy(f"Another process is working on {self._path.parent.name}. End it with `autoresearch stop`.")
+
+
+def masked(event: SomeEvent, masker: Masker) -> SomeEvent:
+    """With no secret in any of its texts."""
+    line = _line(event)
+    return event if (clean := masker.data(line)) == line else cast(SomeEvent, _EVENT.validate_json(clean))
 
 
 def _line(event: Event) -> bytes:

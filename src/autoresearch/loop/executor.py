@@ -11,7 +11,7 @@ from autoresearch.errors import AutoresearchError, Fault, TransientFault, UsageE
 from autoresearch.evaluation.base import Job
 from autoresearch.evaluation.inputs import input_digests
 from autoresearch.journal import events as ev
-from autoresearch.journal.file import Journal
+from autoresearch.journal.file import Journal, masked
 from autoresearch.journal.folder import Inbox, RunFolder
 from autoresearch.journal.records import FINAL_PURPOSES, Measurement, Status
 from autoresearch.journal.state import Evaluation, Listener
@@ -104,7 +104,7 @@ class Executor:
             self.record(ev.Noticed(text=f"Finishing the work in flight, since {reason}."))
 
     def record(self, event: ev.Event) -> None:
-        self._journal.append(event)
+        self._journal.append(event := masked(event, self.resources.masker))
         self.tell(event)
 
     def tell(self, event: ev.Event | ev.Progress) -> None:

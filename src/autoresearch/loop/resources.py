@@ -9,6 +9,7 @@ from autoresearch.agents.base import Agent
 from autoresearch.config.schema import Backend
 from autoresearch.evaluation.base import Runner
 from autoresearch.evaluation.slots import Slot
+from autoresearch.masking import Masker
 from autoresearch.project.trees import Trees
 from autoresearch.sandbox.policy import Sandbox
 
@@ -32,3 +33,4 @@ class RunResources:
     agents: Mapping[Backend, Agent]
     agent_cores: tuple[int, ...]
     shell_places: ShellPlaces
+    masker: Masker

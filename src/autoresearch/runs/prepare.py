@@ -7,7 +7,7 @@ from pathlib import Path
 from autoresearch.agents.base import Agent, AgentFunction, AgentObject, CustomAgent
 from autoresearch.config.schema import Backend, Config, Rung
 from autoresearch.config.settings import CONFIG, Settings, flatten, read_settings, resolve
-from autoresearch.errors import UsageError, require_extra
+from autoresearch.errors import AutoresearchError, UsageError, require_extra
 from autoresearch.evaluation.base import Runner
 from autoresearch.evaluation.local import LocalRunner
 from autoresearch.evaluation.slots import divide, spare_slot
@@ -20,6 +20,7 @@ from autoresearch.project.trees import Trees
 from autoresearch.sandbox.mechanisms import open_sandbox
 from autoresearch.sandbox.policy import Sandbox
 from autoresearch.sandbox.scratch import remove_scratch, scratch_folder
+from autoresearch.sandbox.secrets import run_masker
 from autoresearch.tuner.knobs import find_knobs
 
 OwnAgent = AgentFunction | AgentObject
@@ -50,7 +51,8 @@ async def open_resources(
     async with AsyncExitStack() as stack:
         project, trees, scratch = folder.project, Trees(folder.trees), scratch_folder(folder.path)
         stack.callback(remove_scratch, scratch)
-        sandbox = await open_sandbox(config.sandbox, scratch)
+        masker = run_masker(config, project)
+        sandbox = await open_sandbox(config.sandbox, scratch, masker)
         stack.push_async_callback(sandbox.close)
         runner: Runner
         cores: tuple[int, ...]
@@ -70,7 +72,13 @@ async def open_resources(
         stack.push_async_callback(runner.close)
         backends = {rung.backend for rung in ladder if rung.uses_model}
         agents = {backend: _agent(backend, sandbox, scratch, own) for backend in backends}
-        yield RunResources(project, scratch, trees, sandbox, confinement, runner, capacity, agents, cores, places)
+        try:
+            yield RunResources(
+                project, scratch, trees, sandbox, confinement, runner, capacity, agents, cores, places, masker
+            )
+        except AutoresearchError as error:  # its message may quote a command or a provider
+            error.args = (masker.text(str(error)),)
+            raise
 
 
 def _agent(backend: Backend, sandbox: Sandbox, scratch: Path, own: OwnAgent | None) -> Agent:

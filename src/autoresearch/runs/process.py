@@ -10,7 +10,7 @@ from autoresearch.config.schema import Config, Limits
 from autoresearch.config.settings import Settings, flatten, read_brief, read_settings, revise
 from autoresearch.errors import UsageError, require_extra
 from autoresearch.journal.events import Event, IterationStarted, Noticed, Progress, Resumed, RunEnded, RunStarted
-from autoresearch.journal.file import Journal
+from autoresearch.journal.file import Journal, masked
 from autoresearch.journal.folder import Inbox, RunFolder
 from autoresearch.journal.state import Listener, RunState
 from autoresearch.loop.actions import EndSearch, OpenIteration
@@ -64,10 +64,11 @@ def start_run(
                     manual=manual,
                     group=group,
                 )
-                Journal.create(folder.journal, start)
+                Journal.create(folder.journal, masked(start, resources.masker))
                 with closing(Journal(folder.journal)) as journal:
+                    journal.state.config = config  # the stored one has its secrets masked
                     executor = _executor(folder, journal, resources, listening, interrupt)
-                    executor.tell(start)
+                    executor.tell(journal.state.start)
                     if knobs:
                         executor.record(Noticed(text=knobs))
                     await executor.run()
@@ -100,7 +101,9 @@ def resume_run(
             async with open_resources(folder, config, start.snapshot, ladder, spare_core, own) as resources:
                 with _listening(folder, config, listeners) as listening:
                     sandbox, hardware = resources.confinement, resources.runner.hardware
-                    journal.append(resumed := Resumed(config=config, file=file, sandbox=sandbox, hardware=hardware))
+                    resumed = Resumed(config=config, file=file, sandbox=sandbox, hardware=hardware)
+                    journal.append(resumed := masked(resumed, resources.masker))
+                    state.config = config  # the stored one has its secrets masked
                     executor = _executor(folder, journal, resources, listening, interrupt)
                     executor.tell(resumed)
                     await executor.run()

@@ -12,15 +12,13 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
 
 from autoresearch.errors import Fault
 from autoresearch.sandbox import supervisor
 from autoresearch.sandbox.launch import Launch
-from autoresearch.sandbox.policy import Exit, OnOutput
+from autoresearch.sandbox.policy import STREAMS, Exit, OnOutput
 
 _CHUNK = 1 << 16
-_STREAMS: tuple[Literal["stdout", "stderr"], ...] = ("stdout", "stderr")
 
 
 class Launcher:
@@ -47,7 +45,7 @@ class Launcher:
                 ours.enter_context(connection).setblocking(False)
                 streams = [theirs.enter_context(far_end).fileno(), stdin]
                 pipes: dict[int, Callable[[bytes], None]] = {}
-                for name, given in zip(_STREAMS, (stdout, None), strict=True):
+                for name, given in zip(STREAMS, (stdout, None), strict=True):
                     if given is None:
                         pipe, given = os.pipe()
                         ours.callback(os.close, pipe)

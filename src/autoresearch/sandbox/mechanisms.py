@@ -9,27 +9,29 @@ from pathlib import Path
 
 from autoresearch.config.schema import SandboxSettings
 from autoresearch.errors import CannotConfine, Fault
+from autoresearch.masking import Masker
 from autoresearch.sandbox import bubblewrap, nono
 from autoresearch.sandbox.access import AccessRules
 from autoresearch.sandbox.home import make_private_home
 from autoresearch.sandbox.launch import Launch
 from autoresearch.sandbox.launcher import Launcher
-from autoresearch.sandbox.policy import Command, Exit, OnOutput, Policy, Sandbox
+from autoresearch.sandbox.policy import STREAMS, Command, Exit, OnOutput, Policy, Sandbox, Stream
 from autoresearch.sandbox.toolchains import Toolchains
 
 _STARTUP = str(Path(__file__).parent / "startup")
 _PACKAGE = str(Path(__file__).parent.parent)
 
 
-async def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
+async def open_sandbox(settings: SandboxSettings, scratch: Path, masker: Masker | None = None) -> Sandbox:
     """The first mechanism that really confines a command here. Never falls back to none."""
+    masker = masker or Masker()
     scratch.mkdir(parents=True, exist_ok=True)
     if not settings.enabled:
-        return Unconfined(scratch)
+        return Unconfined(scratch, masker)
     refusals = []
     for mechanism in Bubblewrap, Nono:
         if settings.mechanism in ("auto", mechanism.name):
-            sandbox = mechanism(scratch)
+            sandbox = mechanism(scratch, masker)
             refusal = await _try_out(sandbox, scratch)
             if refusal is None:
                 return sandbox
@@ -63,8 +65,8 @@ class _Supervised(ABC):
     name: str
     _preload: tuple[str, ...] = ()
 
-    def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
+    def __init__(self, scratch: Path, masker: Masker) -> None:
+        self._scratch, self._masker = scratch, masker
         self._launcher = Launcher(scratch, self._preload)
         self._toolchains = Toolchains()
 
@@ -72,6 +74,19 @@ class _Supervised(ABC):
         return project
 
     async def run(self, command: Command, policy: Policy, on_output: OnOutput) -> Exit:
+        """Secrets are masked in the output, which is how they would reach a log, a prompt or the terminal."""
+        masks = {stream: self._masker.stream() for stream in STREAMS}
+
+        def pass_on(stream: Stream, piece: bytes) -> None:
+            if masked := masks[stream](piece):
+                on_output(stream, masked)
+
+        ended = await self._run(command, policy, pass_on)
+        for stream in STREAMS:
+            pass_on(stream, b"")
+        return ended
+
+    async def _run(self, command: Command, policy: Policy, on_output: OnOutput) -> Exit:
         with ExitStack() as cleanup:
             launch = self._prepare(command, policy, cleanup)
             if not policy.trusted:  # in an agent's copy, a new link would count as part of its edit

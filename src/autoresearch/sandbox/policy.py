@@ -53,7 +53,9 @@ class Exit:
     memory: float = 0.0  # bytes at the peak, likewise
 
 
-OnOutput = Callable[[Literal["stdout", "stderr"], bytes], None]
+Stream = Literal["stdout", "stderr"]
+STREAMS: tuple[Stream, ...] = ("stdout", "stderr")
+OnOutput = Callable[[Stream, bytes], None]
 
 
 class Sandbox(Protocol):

@@ -28,6 +28,7 @@ from autoresearch.project.trees import Trees
 from autoresearch.sandbox.mechanisms import open_sandbox
 from autoresearch.sandbox.policy import Sandbox
 from autoresearch.sandbox.scratch import remove_scratch, scratch_folder
+from autoresearch.sandbox.secrets import run_masker
 
 LEASE = 20.0  # seconds; a session that hears nothing from the harness for this long closes itself
 T = TypeVar("T")
@@ -149,7 +150,7 @@ async def open_session(key: str, config: Config, assignment: SlotAssignment) -> 
     # Dask limits its workers to one thread for each library, and CPU_COUNT knows a container's quota.
     slot = replace(slot, gpus=gpus, threads=max(1, min(len(slot.cores), CPU_COUNT // assignment.cores.total)))
     scratch = scratch_folder(Path(key))
-    sandbox = await open_sandbox(config.sandbox, scratch)
+    sandbox = await open_sandbox(config.sandbox, scratch, run_masker(config, scratch))
     _SESSIONS[key] = WorkerSession(key, config, slot, sandbox, scratch)
     return slot.describe(), sandbox.name
 

@@ -119,11 +119,13 @@ class AgentCaller:
             return request
         write_notes(self._trees, self._state.agent_notes, copy.notes)
         self._history.update(copy.history)
+        mask = self._resources.masker.text
         return replace(
             request,
             system=self._prompter.system(rung),
-            task=self._prompter.task,
-            prompt=self._prompter.prompt(ask.role, request.files, ask.iteration, rung, request.max_cost_usd),
+            task=mask(self._prompter.task),
+            prompt=mask(self._prompter.prompt(ask.role, request.files, ask.iteration, rung, request.max_cost_usd)),
+            mask=mask,
             notes=copy.notes,
             history=copy.history,
             harness=tools,

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import secrets
 from functools import lru_cache
 from hashlib import sha256
 from http import HTTPStatus
@@ -43,6 +44,7 @@ class RunsServer(ThreadingMixIn, HTTPServer):
 
     def __init__(self, project: Path, port: int, run: RunFolder | None = None) -> None:
         self._project, self._run = project, run
+        self.token = secrets.token_urlsafe(24)  # other users of this machine can reach its loopback too
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except (OSError, OverflowError) as error:
@@ -50,7 +52,8 @@ class RunsServer(ThreadingMixIn, HTTPServer):
 
     @property
     def address(self) -> str:
-        return f"http://127.0.0.1:{self.server_port}/" + (f"runs/{quote(self._run.path.name)}" if self._run else "")
+        page = f"runs/{quote(self._run.path.name)}" if self._run else ""
+        return f"http://127.0.0.1:{self.server_port}/{page}?token={self.token}"
 
     def runs(self) -> dict[str, RunFolder]:
         """By name, the latest first. A path from a request is only ever looked up here."""
@@ -85,12 +88,21 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         if not _OUR_HOST.fullmatch(self.headers.get("Host", "")):
             return self._reply(HTTPStatus.FORBIDDEN, "This server answers only to localhost and 127.0.0.1.")
+        if not self._has_token():
+            return self._reply(HTTPStatus.FORBIDDEN, "Open the address that `autoresearch ui` printed, with its token.")
         try:
             self._route(self.path.partition("?")[0])
         except AutoresearchError as error:
             self._reply(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
         except FileNotFoundError:
             self._reply(HTTPStatus.NOT_FOUND, "The run has been deleted.")
+
+    def _has_token(self) -> bool:
+        """In the address, or in the cookie that the first page left."""
+        given = re.findall(
+            r"(?:[?&]token|\bautoresearch-\d+)=([\w-]+)", f"{self.path} {self.headers.get('Cookie')}", re.ASCII
+        )
+        return any(secrets.compare_digest(each, self.server.token) for each in given)
 
     def _route(self, path: str) -> None:
         runs, route = self.server.runs(), _ROUTE.fullmatch(path)
@@ -114,6 +126,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _reply(self, status: HTTPStatus, text: str, tag: str | None = None) -> None:
         body, kind = text.encode(errors="replace"), "html" if status == HTTPStatus.OK else "plain"
         headers = _HEADERS | {"Content-Type": f"text/{kind}; charset=utf-8", "Content-Length": str(len(body))}
+        if status == HTTPStatus.OK:  # named for the port, since a browser shares cookies among a host's ports
+            cookie = f"autoresearch-{self.server.server_port}={self.server.token}"
+            headers["Set-Cookie"] = f"{cookie}; Path=/; HttpOnly; SameSite=Strict"
         with contextlib.suppress(ConnectionError):  # the reader closed the tab
             self.send_response(status)
             for name, value in (headers | ({"ETag": tag} if tag else {})).items():
