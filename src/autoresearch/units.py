@@ -19,6 +19,8 @@ SECONDS = {unit: seconds for seconds, units in _SPELLINGS.items() for unit in un
 TIME = "|".join(sorted(SECONDS, key=len, reverse=True))
 PREFIX = "[kKMGT]i?"
 COUNTED = "B|bytes|bits?|bps|b|Hz|FLOP[Ss]?|flops|ops?|elem|items|tok|tokens|req"  # these may have a prefix
+_SIZES = {"kilo": "k", "mega": "M", "giga": "G", "tera": "T"}
+OTHER = rf"[kmgt]i?b|(?:{'|'.join(_SIZES)})bytes?|[mkM]?[WJ]"
 _PREFIXED = re.compile(rf"({PREFIX})?({COUNTED})?")
 _IN_NAME = re.compile(rf"[_ (\[]({TIME}|[kmg]i?b|bytes)[)\]]?$")
 _SHOWN = {
@@ -43,6 +45,12 @@ def parse_unit(text: str) -> Unit:
 def _simple(text: str) -> Unit:
     if text in SECONDS:
         return Unit(SECONDS[text], "s")
+    if found := re.fullmatch(r"([kmgt])(i?)b", text):
+        text = f"{found[1].upper()}{found[2]}B"
+    elif text[:4] in _SIZES and text[4:] in ("byte", "bytes"):
+        text = f"{_SIZES[text[:4]]}B"
+    elif found := re.fullmatch(r"([mkM]?)([WJ])", text):
+        return Unit({"m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6}[found[1]], found[2])
     if not (found := _PREFIXED.fullmatch(text)):
         return Unit(1.0, text)
     prefix, base = found[1] or " ", found[2] or ""
@@ -58,6 +66,13 @@ def convert(value: float, old: str, new: str) -> float | None:
     before, after = parse_unit(old), parse_unit(new)
     # Rounded, so that 900 ns is exactly 9e-07 s.
     return float(f"{value * before.scale / after.scale:.15g}") if before.base == after.base else None
+
+
+def completed(short: str, unit: str) -> str:
+    """A bound's unit, filled in from the value's: `G` for bytes is `GB`, and `ns` may be `ns/op`."""
+    above, slash, below = unit.partition("/")
+    short += _simple(above).base if re.fullmatch(PREFIX, short) else ""
+    return short if "/" in short else short + slash + below
 
 
 def unit_in_name(name: str) -> str:

@@ -104,6 +104,30 @@ def test_a_slip_outside_an_evolve_block_loses_only_that_commands_work(project, m
     assert "Put back: task.sh may change only between" in answers(models)[1] and run.state.best.value == 4
 
 
+def test_a_new_package_is_kept_whatever_its_name_and_build_products_are_not(project, models):
+    project.write("src/a.sh", "echo score: 0\n")
+    project.write(".gitignore", "*.c\n*.egg-info\n!\n")
+    project.configure(task={"run": "sh src/a.sh", "edit": ["src/"]})
+    build = "mkdir src/out src/p.egg-info; touch src/a.c src/out/data.txt src/p.egg-info/PKG-INFO"
+    steps = [change("src/build/b.sh", "", "echo score: 5\n"), change("src/b.c", "", "x"), shell(build)]
+    run = run_with(project, models, *steps, edit("src/a.sh", "echo score: 0", "sh src/build/b.sh"))
+    _, refused, told = answers(models)
+    assert "src/b.c would be taken for a build product" in refused and "have it: src/a.c, src/p.egg-info/" in told
+    assert run.state.best.value == 5 and re.findall(r"\+\+\+ b/(.*)", diff(run)) == ["src/a.sh", "src/build/b.sh"]
+
+
+def test_a_restore_that_conflicts_undoes_none_of_the_calls_own_work(project, models):
+    steps = [edit("task.sh", "0", "-1"), change("task.sh", "0", "2"), use("restore", iteration=0), submit()]
+    run = run_with(project, models, *steps, limits__iterations=2)
+    assert "Nothing was changed" in answers(models)[-1] and run.state.best.value == 2
+
+
+def test_a_call_leaves_the_time_for_its_edit_to_run(project, models):
+    project.write("task.sh", "sleep 0.2; echo score: 0\n")
+    run = run_with(project, models, change("task.sh", ": 0", ": 2"), Answer("Hm", cut="stall"), limits__time=3)
+    assert run.state.best.value == 2
+
+
 def test_output_and_time_are_bounded(project, models):
     steps = [shell("seq 100000"), shell("yes"), shell("echo begun; sleep 600", seconds=0.3), shell("true", seconds=-1)]
     run_with(project, models, *steps, submit())

@@ -89,7 +89,7 @@ def test_reads_as_a_person_would(output, value):
         ("45/50", "fraction"),
         ("1.2.3", "not a plain number"),
         ("01:23", "not a plain number"),
-        ("2 min 30 s", "not a plain number"),
+        ("2 min 30", "not a plain number"),
         ("0x1F", "not a plain number"),
         ("5m", "two meanings"),
         ("[0.9, 0.8]", "list"),

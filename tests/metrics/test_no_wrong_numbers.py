@@ -34,6 +34,13 @@ from support.reading import problem, read, read_file
         ("[train] step 1 score: 0.5\n[train] step 2 score: 0.6\nFinal score: 0.9", 0.9),
         ("ckpt_1 score: 1\nckpt_2 score: 2", 2),
         ("trial1 score: 1\ntrial2 score: 2\ntrial3 score: 3", 3),
+        ("score: 1 min, 2 s", 62),
+        ("score: 1min 23s", 83),
+        ("score: 1 hour and 5 minutes", 3900),
+        ("score: 12 [ms]", 0.012),
+        ("score: 0.5, 12.5 ms", 0.5),
+        ("score: 0.5\nScore: 100%|\u2588\u2588| 10/10 [00:01]", 0.5),
+        ("[19/19] score: 90.0 (avg: 61.0)", 61),
         ("@wall: 3 score: 1", 1),
     ],
 )
@@ -52,6 +59,15 @@ def test_it_is_read_right(output, value):
         ("squad (n=5): score=0.9\ntrivia (n=7): score=0.7", [0.9, 0.7]),
         ("score: 0.5\nfinal score 0.75", [0.5, 0.75]),
         ("score 0.25 top-5 score: 7", [0.25]),
+        ("Epoch [10/10] Step [5/100] score: 0.9 (0.61)", [0.9, 0.61]),
+        ("Epoch [10/10] score: 0.91 (0.02)", [0.91, 0.02]),
+        ("score: 90.0 (avg 61.0)", [90, 61]),
+        ("score: 0.9 [0.61]", [0.9, 0.61]),
+        ("score: 0.5 -> 0.4", [0.5, 0.4]),
+        ("loss, score: 0.3, 0.9", [0.3, 0.9]),
+        ("score: 0.9 0.8", [0.9, 0.8]),
+        ("[100]\tvalid_0's score: 0.91\ttraining's score: 0.99", [0.91, 0.99]),
+        ("Fold 0 score: 0.5\nFold 1 score: 0.7\nMean score: 0.6", [0.7]),
         ("score after 10 epochs was about 0.75", [10, 0.75]),
     ],
 )
@@ -70,6 +86,12 @@ def test_it_is_refused_with_a_setting_for_each_candidate_that_works(output, valu
         "score: 0.5\nscore:\nnot yet",
         "|a|0|acc|1|\n| |0|score|0.3|\n|b|0|acc|1|\n| |0|score|0.4|",
         "score: 1.5 million",
+        "score: 1 day, 2:03:04",
+        "score: 45 of 50",
+        "score: 0.9\nscore: failed",
+        "score:\n10 epochs done",
+        "Validation\nscore: 0.5\nTraining\nscore: 0.9",
+        "score: 0.5 (val)\nscore: 0.9 (train)",
         "score: 1 305 MB of 2 GB",
     ],
 )
@@ -83,6 +105,9 @@ def test_other_doubts_are_refused(output):
         ("score: 900Mi/s", "score: 1.5Gi/s", 1536),
         ("score: 900 MB", "score: 1.2 GB", 1200),
         ("score: 900 MiB/s", "score: 1 GiB/s", 1024),
+        ("score: 900 mb", "score: 1.2 gb", 1200),
+        ("score: 900 megabytes", "score: 1.2 gigabytes", 1200),
+        ("score: 900 mJ", "score: 1.2 J", 1200),
         ("score: 900 K", "score: 1.1 M", 1100),
         ("score: 900 MFLOPS", "score: 2 GFLOPS", 2000),
         ("score: 900k/s", "score: 1.5M/s", 1.5e6),
@@ -103,13 +128,20 @@ def test_a_unit_that_changes_to_another_kind_fails(first, later):
 
 def test_a_wildcard_is_the_geometric_mean_of_the_baselines_benchmarks():
     first = read("t_a: 2 ms\nt_b: 8000 us\nother: 5", metric="t_*")
-    assert first.shown() == "4 ms" and first.others == {"other": 5}
+    assert first.shown() == "4 ms"
     assert read("t_a: 1 ms\nt_b: 4 ms\nt_new: 1 ns", baseline=first, metric="t_*").shown() == "2 ms"
     assert "had t_b, and this run does not" in problem("t_a: 1 ms", baseline=first, metric="t_*")
     assert "above zero" in problem("t_a: 0\nt_b: 1", metric="t_*")
     assert "narrow it" in problem("t_a: 1 ms\nt_b: 1 MB", metric="t_*")
     assert read_file("m.csv", "name,value\nt_a,2\nt_b,8\n", metric="t_*").result() == 4
     assert read_file("m.json", '{"t": [2, 8], "u": [1, 2]}', metric="t.*").result() == 4
+
+
+def test_benchmarks_of_one_name_are_told_apart_and_repeats_give_their_median():
+    rows = "pkg: m/a\n" + "".join(f"BenchmarkP-2 9 {time} ns/op\n" for time in (99, 100, 900))
+    assert read(f"{rows}pkg: m/b\nBenchmarkP-2 9 400 ns/op", metric="*.ns/op").result() == 200
+    cargo = "test p ... bench: 100 ns/iter (+/- 1)\ntest p ... bench: 400 ns/iter (+/- 1)"
+    assert read(cargo, metric="*.bench").shown() == "200 ns/iter"
 
 
 def test_every_benchmark_is_found_in_a_flood():
@@ -126,6 +158,9 @@ def test_every_benchmark_is_found_in_a_flood():
         ("mem: 2100 MB", "mem <= 2GiB", True),
         ("mem: 2100 MB", "mem <= 2200", True),
         ("vram_mb: 2100", "vram_mb <= 2 GB", False),
+        ("mem: 2100 MB", "mem <= 2G", False),
+        ("mem: 1900 MB", "mem <= 2gb", True),
+        ("BenchmarkA 9 150 ns/op", "*.ns/op <= 200ns", True),
         ("mem: 5", "mem <= 2GB", False),
         ("t_a: 900 us\nt_b: 2 ms", "t_* < 1.5ms", False),
         ("t_a: 900 us\nt_b: 1 ms", "t_* < 1.5ms", True),

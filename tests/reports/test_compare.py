@@ -4,6 +4,7 @@ import pytest
 
 from autoresearch.reports.compare import compare
 from autoresearch.reports.formats import render
+from autoresearch.reports.results_tsv import read_results
 from support.journals import Story, short_run
 
 
@@ -58,7 +59,7 @@ def test_test_scores_are_used_only_when_every_run_has_one():
 
 def test_a_table_a_run_and_a_run_with_no_result_compare_together(tmp_path):
     (path := tmp_path / "old.tsv").write_text(render(None, short_run().state, "tsv"))
-    report = compared(Story(name="empty").state, run("a", 0.9), path)
+    report = compared(Story(name="empty").state, run("a", 0.9), read_results(path))
     assert [(group["name"], group["value"]) for group in report["groups"]] == [
         ("old", 0.93),
         ("a", 0.9),

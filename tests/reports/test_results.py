@@ -112,7 +112,7 @@ def test_a_table_that_cannot_be_read_names_the_cause(tmp_path, text, message):
 def test_an_odd_row_is_left_out_and_named(tmp_path, old, new, cause):
     text = CLEAN.replace(old, new)
     assert figures(tmp_path, text) == ("minimize", 1.25, 2, 1.15, [("keep", 1.2), ("crash", None), ("keep", 1.15)])
-    (note,) = summary(read(tmp_path, text))["notes"]
+    note = summary(read(tmp_path, text))["cautions"][0]
     assert note.startswith("Line 5 is left out") and cause in note
     assert "Line 5 is left out" in render(None, read(tmp_path, text), "md")
 
@@ -153,7 +153,7 @@ def test_the_metric_and_the_goal_can_be_given(tmp_path):
 def test_a_pi_log_is_read_from_its_last_session(tmp_path):
     log = {"name": "autoresearch.jsonl"}
     assert figures(tmp_path, PI_LOG, **log) == ("minimize", 900, 1, 700, [("failed_checks", None), ("keep", 700)])
-    other, empty, torn = summary(read(tmp_path, PI_LOG, **log))["notes"]
+    other, empty, torn = summary(read(tmp_path, PI_LOG, **log))["cautions"][:3]
     assert "1 experiment of" in other and empty.startswith("Line 8 ") and torn.startswith("Line 9 ")
     assert figures(tmp_path, PI_LOG, **log, metric="tests")[:2] == ("maximize", 6)
     assert figures(tmp_path, PI_LOG, **log, metric="bytes")[:4] == ("minimize", 50, 1, 40)

@@ -117,7 +117,14 @@ def test_with_a_noisy_metric_prefer_decides_what_the_metric_cannot(project):
 
 
 @pytest.mark.parametrize(
-    "task", [{"metric": "@time"}, {"prefer": ["@wall"]}, {"require": ["a == 1x"]}, {"require": ["@rss < 1GB"]}]
+    "task",
+    [
+        {"metric": "@time"},
+        {"prefer": ["@wall"]},
+        {"require": ["a == 1x"]},
+        {"require": ["@rss < 1GB"]},
+        {"require": ["@wall < 1m"]},
+    ],
 )
 def test_a_wrong_setting_is_refused_before_anything_runs(project, task):
     project.configure(task=task)

@@ -182,3 +182,8 @@ def test_nothing_outlives_a_killed_harness(any_bench, stubborn):
     while left() and time.monotonic() < deadline:
         time.sleep(0.01)
     assert not left() and not stubborn.alive()
+
+
+def test_a_program_can_turn_address_randomization_off_for_itself(bench):
+    """Google Benchmark restarts itself until that has worked."""
+    assert bench.run("setarch -R cat /proc/self/personality").text == "00040000"

@@ -32,6 +32,9 @@ class Harness(Protocol):
 
     def restore(self, iteration: int) -> ToolResult: ...
 
+    def keeps(self, path: str) -> bool:
+        """Whether a new editable file at this path would be a part of the edit."""
+
     def notice(self, text: str) -> None:
         """Tell the user."""
 
@@ -52,7 +55,7 @@ class Request:
     cores: tuple[int, ...] = ()  # where its processes may run without disturbing an evaluation; empty for any
     notes: Path | None = None  # a folder that lasts from call to call. Its notes.md is in each prompt
     history: Path | None = None  # read-only: N.md, N.diff and N.log for each iteration that has been judged
-    wall_seconds: float = math.inf  # until the run's time limit, which waiting does not put off
+    deadline: float = math.inf  # by `time.monotonic`: the run's time limit, which waiting does not put off
     harness: Harness | None = None
     mask: Callable[[str], str] = str  # hides the values of secrets in text for the model
 

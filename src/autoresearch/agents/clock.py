@@ -10,11 +10,11 @@ ANSWER_SHARE = 0.15  # of a call's time, which no command may use, so that the m
 
 
 class CallClock:
-    """It stops while the call waits for a slot or a provider. `wall_seconds`, the run's own limit, never stops."""
+    """It stops while the call waits for a slot or a provider. The run's own `deadline` does not move."""
 
-    def __init__(self, seconds: float, wall_seconds: float = math.inf) -> None:
+    def __init__(self, seconds: float, deadline: float = math.inf) -> None:
         self.seconds = seconds
-        self._ends, self._run_ends = time.monotonic() + seconds, time.monotonic() + wall_seconds
+        self._ends, self._run_ends = time.monotonic() + seconds, deadline
         self._timeout: asyncio.Timeout | None = None
 
     @property

@@ -22,7 +22,7 @@ PATIENCE_SECONDS = 300.0  # for a provider that fails after turns have been paid
 class Conversation:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.clock = CallClock(request.rung.seconds, request.wall_seconds)
+        self.clock = CallClock(request.rung.seconds, request.deadline)
         self.meter = CostMeter(request.rung.price)
         self.tools = ToolExecutor(request, self.clock)
         self.turns = 0

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from autoresearch.agents.base import Request, ToolResult
 from autoresearch.agents.clock import CallClock
 from autoresearch.agents.files import ProjectFiles, ToolError
+from autoresearch.project.files import real
 from autoresearch.project.scope import BLOCK_RULE, respects_blocks
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -91,7 +92,7 @@ EDIT = Tool(
 )
 RESTORE = Tool(
     "restore",
-    "Merge an earlier iteration's edit into your files, to build on it.",
+    "Merge an earlier iteration's edit into your files, to build on it. Do that before you edit.",
     _object(["iteration"], iteration=_INTEGER),
     Restore,
 )
@@ -210,6 +211,11 @@ class ToolExecutor:
                 return await harness.trial(asked.seconds, self._clock)
         return ToolResult("Received.")
 
+    def _check_kept(self, path: Path) -> None:
+        harness, folder = self._request.harness, real(self._request.folder)
+        if harness and path.is_relative_to(folder) and not harness.keeps(name := str(path.relative_to(folder))):
+            raise ToolError(f"Nothing was changed: {name} would be taken for a build product. Choose another path.")
+
     def _apply(self, edit: Edit) -> None:
         contents: dict[Path, bytes] = {}
         for change in edit.changes:
@@ -217,6 +223,7 @@ class ToolExecutor:
             if path not in contents:
                 if change.old and not path.exists():
                     raise ToolError(f"Nothing was changed: there is no {change.path}. To create it, leave `old` empty.")
+                self._check_kept(path)
                 contents[path] = path.read_bytes() if path.exists() else b""
             before, contents[path] = contents[path], _changed(contents[path], change)
             if not respects_blocks(before, contents[path]):

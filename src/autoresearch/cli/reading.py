@@ -123,7 +123,7 @@ def _read_files(names: list[str], metric: FileMetric, goal: FileGoal) -> dict[st
     if (metric or goal) and not files:
         raise UsageError("--metric and --goal are for a results file, and none was named. A run has its own.")
     for name, state in files.items():
-        for note in state.notes:
+        for note in state.notices:
             print(plain(f"{name}: {note.text}"), file=sys.stderr)
     return files
 

@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from autoresearch.text import parse_duration
+from autoresearch.units import completed, parse_unit
 
 Backend = Literal["claude", "api", "command", "tuner", "custom"]  # custom: an agent given through the Python API
 Effort = Literal["low", "medium", "high", "max"]
@@ -48,6 +49,10 @@ class Bound(NamedTuple):
         match = re.fullmatch(rf"\s*([^<>]+?)\s*(<=|>=|==|<|>)\s*({number})\s*({unit})\s*", text)
         if not match or (match[2], match[4]) == ("==", "x"):
             raise ValueError(f'"{text}" is not a bound; write one like "@memory <= 2GB", or "latency <= 1.05x"')
+        if match[1] in MEASURED and match[4] not in ("", "x"):
+            base, example = ("B", "2GB") if match[1] == "@memory" else ("s", "90s or 1.5min")
+            if parse_unit(completed(match[4], base)).base != base:
+                raise ValueError(f'"{match[4]}" is no unit of {match[1]}; write one like {example}')
         return cls(_name(match[1]), match[2], float(match[3]), match[4])
 
     @property

@@ -14,6 +14,7 @@ from autoresearch.loop.overlap import affords_redo, has_room
 from autoresearch.loop.retests import Retests
 from autoresearch.loop.turns import is_tuners_turn
 from autoresearch.selection.selection import Candidate, Selection
+from autoresearch.text import format_duration
 
 MACHINE_TRIES = 10  # a provider is waited for without end; a task that keeps saying "try again" is not
 
@@ -138,7 +139,10 @@ class Planner:
     def _end_search(self) -> do.EndSearch | None:
         if self._needing("repair") or self._needing("retest") or (self._needing("evaluate") and self.budget.in_time):
             return None
-        if unproposed := self._needing("propose"):
+        if waiting := self._needing("evaluate"):
+            limit = format_duration(self.state.config.limits.time or 0.0)
+            reason: str | None = f"reached the time limit of {limit} before iteration {waiting[0].number} could run"
+        elif unproposed := self._needing("propose"):
             reason = self.budget.forbids_call(self.state.proposer_of(unproposed[0]))
         else:
             reason = self._limit if self.state.ladder else None

@@ -7,8 +7,9 @@ from autoresearch.metrics.lines import NEUTRAL, Reading, setting
 from autoresearch.metrics.numbers import Unreadable, Value
 
 _SPLIT = re.compile(
-    r"(?<![\w/.-])(?:(train(?:ing)?)|(test(?:ing)?)|(val|valid|validation|dev|eval))(?![\w/-]|\.\w)", re.I
+    r"(?<![\w/.-])(?:(train(?:ing)?)|(test(?:ing)?)|(val|valid|validation|dev|eval))(_\d+)?(?![\w/-]|\.\w)", re.I
 )
+_SUMMARY = re.compile(r"(mean|avg|average|macro|micro|weighted|overall|cv) ", re.IGNORECASE)
 _WORD = re.compile(r"(?<![\w/.%-])[^\W\d][\w-]*+(?:/\d++)*+(?![/.]\w)")
 _IS_NEUTRAL = re.compile(rf"(?:{NEUTRAL}|ckpt|checkpoint|round)[\d_-]*|nan|inf", re.IGNORECASE)
 
@@ -17,14 +18,15 @@ class Subjects:
     """What the words before a name say that it was measured on."""
 
     def __init__(self) -> None:
-        self._by_split: dict[int, tuple[str, Reading]] = {}
+        self._by_split: dict[tuple[object, ...], tuple[str, Reading]] = {}
         self._latest: list[Reading] = []
         self._count = 0
 
     def add(self, reading: Reading) -> None:
         self._latest, self._count = [*self._latest[-1:], reading], self._count + 1
         if splits := [*_SPLIT.finditer(reading.before)]:
-            self._by_split[splits[-1].lastindex or 0] = splits[-1][0], reading
+            *kinds, number = splits[-1].groups()
+            self._by_split[(*map(bool, kinds), number and number[:3])] = splits[-1][0], reading
 
     def doubt(self, *, thorough: bool) -> str | None:
         """`thorough` adds a test that a status word can trip now and then, so it is only for the baseline."""
@@ -48,9 +50,9 @@ def _is_telling(word: str) -> bool:
 def _choice(candidates: list[tuple[str, Reading]]) -> str:
     if not all(reading.lead and word in reading.before.rpartition("\n")[2] for word, reading in candidates):
         subjects = " and for ".join(word for word, _ in candidates)
-        return f"is given for {subjects}; give each a name of its own, or read a task.metric_file"
+        return f"is given for {subjects}; give each a name of its own"
     options = (
-        f"For {word} ({_shown(each)}): {setting(each.lead, subject=word, in_parentheses=each.is_average)}"
+        f"For {word} ({_shown(each)}): {setting(each.lead, subject=word, after='(' * each.is_average)}"
         for word, each in candidates
     )
     return f"is printed for more than one thing. {' '.join(options)}"
@@ -62,12 +64,18 @@ def conflict(firm: Reading, loose: Reading) -> Unreadable | None:
     if isinstance(ours, Value) and isinstance(theirs, Value) and _agree(ours, theirs):
         return None
     options = (
-        f"For {_shown(each)}: {setting(each.lead, in_parentheses=each.is_average)}"
-        for each in (firm, loose)
-        if each.lead
+        f"For {_shown(each)}: {setting(each.lead, after='(' * each.is_average)}" for each in (firm, loose) if each.lead
     )
     what = theirs.cause if isinstance(theirs, Unreadable) else f"follows another value, {_shown(firm)}, in another form"
     return Unreadable(f"{loose.lead}{_shown(loose)}", f"{what}. {' '.join(options)}")
+
+
+def summarized(plain: Reading, later: Reading) -> str | None:
+    """A last value that is followed by a mean of such values is likely that of one fold or class."""
+    if not _SUMMARY.match(later.name) or not plain.lead or not plain.before.strip():
+        return None
+    own = setting(plain.lead, subject="".join(_WORD.findall(plain.before.rpartition("\n")[2])[:1]))
+    return f'is followed by {later.name}. For that: metric = "{later.name}" For the last plain one: {own}'
 
 
 def candidates(mention: str) -> str:

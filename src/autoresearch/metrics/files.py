@@ -62,7 +62,7 @@ def _rows(text: str, metric: str) -> list[dict[str, Any]]:
             ]
             if not columns or ("*" in metric and len(row) == 1 and any(each in row[0] for each in _DELIMITERS)):
                 continue
-            if len(row) == 2 and read_value(row[1]) is not None and row[0].lower() in columns:
+            if len(row) == 2 and row[1].lower() != "error" and read_value(row[1]) and row[0].lower() in columns:
                 return [{each[0]: each[1] for each in rows if len(each) == 2}]
             if len(set(columns)) < len(columns):
                 raise NoValue(f"{len(columns)} columns are named {metric}")

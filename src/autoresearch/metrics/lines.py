@@ -28,12 +28,18 @@ _STARTS_CELL = re.compile(rf"(?:^|{_BAR})\s*$")
 # With only a space after the name, the value must end its clause, so that prose is not read.
 _ENDS_CLAUSE = re.compile(rf"\.?\s*$|\s*(?:[,;)\](\u00b1]|{_BAR}|\+/?-|- )|\.\s|\s\s|\t|(?: {_NAME}){{1,2}}[ :=]+[-\d]")
 _NEXT_CELL = re.compile(rf"(?:\s*{_BAR}|\s\s|\t)\s*[-+]?\.?\d")
-_SECOND_VALUE = re.compile(r"\s*\(")
-_TITLE = re.compile(r"([^\d:]{1,40}):\s*$|\s*[-=*#\[]+([^\d:]{1,60})$|\|\s*([^\s|][^|]{0,80})\|")
+_ENDS_PLAINLY = re.compile(r"$|[,; |]++[^\W\d]")
+_LABEL_AFTER = re.compile(r" ?[(\[]([a-z]++)[)\]]", re.IGNORECASE)
+_SECOND_VALUE = re.compile(r"\s*[(\[] *(?:(?:avg|average|mean)[:=]?)?| *(?:-+>|\u2192)|,? +(?=[-\d])", re.IGNORECASE)
+_TITLE = re.compile(
+    r"((?i:train(?:ing)?|validation|test(?:ing)?))\s*$|"
+    r"([^\d:]{1,40}):\s*$|\s*[-=*#\[]+([^\d:]{1,60})$|\|\s*([^\s|][^|]{0,80})\|"
+)
 _TITLE_LINES = 4
-_COUNTER = re.compile(r"\[ *(\d{1,12})/(\d{1,12})\b")
+_COUNTER = re.compile(r"(epoch:? *)?\[ *(\d{1,12})/(\d{1,12})\b", re.IGNORECASE)
 _SOURCE_PLACE = r"(?:\s+\S+\.py:\d+)?\s*$"  # Rich's log ends a record's first line with this
 _WRAPPED = re.compile(rf"(?:(?:{_QUALIFIER}) )?{_NAME}{_SIGN}(?={_SOURCE_PLACE})", re.IGNORECASE)
+_WRAPPED_LENGTH = 60  # a shorter line was not wrapped
 _ENDS_LINE = re.compile(_SOURCE_PLACE)
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z0-9])")
 DEEPEST = 8  # nested keys
@@ -62,6 +68,8 @@ class Context:
     title: str = ""  # of the lines or the table's rows that follow, such as "Validation:"
     title_lines: int = 0  # for how many more it holds
     benchmark: str = ""  # the name of criterion's latest
+    package: str = ""  # Go's
+    repeats: dict[str, list[float]] = field(default_factory=dict)  # of each benchmark in a tool's rows
 
 
 def decode(output: bytes) -> str:
@@ -89,7 +97,8 @@ class LineParser:
         outer = context.open_keys
         if not line.startswith((" ", "\t")):
             outer.clear()
-        if re.match(r"\s*[-\d.]", line) and (wrapped := _WRAPPED.search(context.previous[-200:])):
+        is_continued = len(context.previous) >= _WRAPPED_LENGTH or line.startswith(" ") or " " not in line.strip()
+        if is_continued and re.match(r"\s*[-\d.]", line) and (wrapped := _WRAPPED.search(context.previous[-200:])):
             line = f"{wrapped[0]} {line.lstrip()}"
         if (
             (heading := self._heading.search(line))
@@ -113,7 +122,7 @@ class LineParser:
         line, name = pair.string, f"{pair['qualifier']} {bare}" if pair["qualifier"] else bare
         is_asked, before = bare.lower() in self._asked, line[max(0, pair.start() - 300) : pair.start()]
         value = read_value(line, pair.end(), bare + (pair["unit"] or ""))
-        if isinstance(value, Value) and pair.lastgroup == "name" and "(" not in line:
+        if isinstance(value, Value) and pair.lastgroup == "name" and _ENDS_PLAINLY.match(line, value.end):
             return Reading(name, bare, value, "", before, pair[0])
         is_row = bool((pair["cell"] or len(pair["space"] or "") > 1) and _STARTS_CELL.search(before))
         is_row &= not (pair["space"] or "").strip()
@@ -133,6 +142,8 @@ class LineParser:
             and line.startswith(")", value.end)
             and bool(_COUNTER.search(before))
         )
+        if isinstance(value, Value) and (label := _LABEL_AFTER.match(line, value.end)):  # as in `0.9 (val)`
+            before = f"{label[1]}\n{before}"
         if isinstance(value, Value) and pair["unit"] and not value.unit:
             value = value._replace(unit=pair["unit"].strip(" ()[]"))
         return Reading(name, bare, value, before=before, lead=pair[0], is_average=is_average, loose=loose)
@@ -149,32 +160,43 @@ def _follow_title(line: str, context: Context) -> str:
 
 def _one_value(value: Value, pair: re.Match[str], is_row: bool) -> Value | Unreadable:
     """A second value beside the first may be the result, unless it is a finished pass's average."""
-    line = pair.string
+    line, printed = pair.string, pair.string[pair.end() :]
     if is_row and _NEXT_CELL.match(line, value.end):
-        return Unreadable(" ".join(line[pair.end() :].split())[:40], "is a row of several values")
-    opening = _SECOND_VALUE.match(line, value.end)
-    second = opening and read_value(line, opening.end(), pair["name"] or "")
-    if (
-        not isinstance(second, Value)
-        or not line.startswith(")", second.end)
-        or (second.unit == "%") > (value.unit == "%")
-    ):
+        return Unreadable(" ".join(printed.split())[:40], "is a row of several values")
+    if not (gap := _SECOND_VALUE.match(line, value.end)):
         return value
-    counter = _COUNTER.search(line, 0, pair.start())
-    if counter and counter[1] == counter[2]:
+    second = read_value(line, gap.end(), pair["name"] or "")
+    if not isinstance(second, Value) or (second.unit == "%") > (value.unit == "%"):
+        return value
+    if not _ends_second_value(gap[0], second, line) or (gap[0].strip() in ("", ",") and second.unit != value.unit):
+        return value
+    if "(" in gap[0] and _is_pass_complete(line[: pair.start()]):
         return second
-    first, other = (setting(pair[0], in_parentheses=each) for each in (False, True))
-    return Unreadable(
-        line[pair.end() : second.end + 1].strip(), f"is two values. For the first: {first} For the second: {other}"
-    )
+    first, other = setting(pair[0]), setting(pair[0], after=gap[0])
+    shown = line[pair.end() : second.end + 1].strip()
+    return Unreadable(shown, f"is two values. For the first: {first} For the second: {other}")
 
 
-def setting(lead: str, *, subject: str = "", in_parentheses: bool = False) -> str:
-    """The `metric_pattern` for the value after this text, on a line with the word `subject` before it."""
+def _ends_second_value(gap: str, second: Value, line: str) -> bool:
+    """After only a space or a comma, a whole number is most often a count."""
+    if "(" in gap or "[" in gap:
+        return line.startswith((")", "]"), second.end)
+    return bool(gap.strip(" ,") or (second.step < 1 and re.match(r"\s*($|,)", line[second.end :])))
+
+
+def _is_pass_complete(before: str) -> bool:
+    counters = _COUNTER.findall(before)
+    return bool(counters) and not counters[-1][0] and counters[-1][1] == counters[-1][2]
+
+
+def setting(lead: str, *, subject: str = "", after: str = "") -> str:
+    """The `metric_pattern` for the value after `lead`, or for a second one `after` that. `subject` stands before it."""
     name, *rest = (re.escape(word).replace("'", ".") for word in lead.split())
     words = [name, *(re.sub(r"\d(?:\d|\\\.)*", r"[\\d.]+", word) for word in rest)]
     pattern = (rf"\b{re.escape(subject)}\b.*?" if subject else "") + r"(?<![\w/])" + r"\s+".join(words)
-    return "metric_pattern = '" + pattern + r"[^(]+\(" * in_parentheses + r"\s*([-\d.]+)'"
+    if after:
+        pattern += r"\s*[-\d].*?" + (r"\s*".join(map(re.escape, after.split())) or r"\s")
+    return "metric_pattern = '" + pattern + r"\s*([-\d.]+)'"
 
 
 @cache

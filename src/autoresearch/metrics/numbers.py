@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from autoresearch.text import parse_duration
-from autoresearch.units import COUNTED, PREFIX, SECONDS, TIME, convert, unit_in_name
+from autoresearch.units import COUNTED, OTHER, PREFIX, SECONDS, TIME, convert, unit_in_name
 
 
 class Value(NamedTuple):
@@ -26,25 +25,28 @@ _OPENING = r"[ \t*]*+(?:(?:[A-Za-z_][\w.]{0,30}+)?\()?\[*+[\"'$~]?"
 # Commas mark thousands only where nothing else could be meant: before a decimal point, or more than once.
 _THOUSANDS = r"[1-9]\d{0,2}+(?:(?:,\d{3})++\.\d++|(?:,\d{3}){2,}+(?!\d))"
 _NUMBER = rf"[-+\u2212]?(?:(?:{_THOUSANDS}|\d++(?:_\d{{3}})*+(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?|(?:nan|infinity|inf)\b)"
-VALUE_START = rf"{_OPENING}(?:{_NUMBER}|(?:none|null|n/a)\b)"
-_VALUE = re.compile(rf"({_OPENING})(?:({_NUMBER})|(none|null|n/a)\b)", re.IGNORECASE)
-_PLAIN = re.compile(r" *+(-?\d++(?:\.(\d++))?)(?=$|, |;| \| | [a-z_]++[:=])")
+_NOTHING = "none|null|n/a|fail(?:ed|ure)?|error|timeout|crashed|invalid|undefined"
+VALUE_START = rf"{_OPENING}(?:{_NUMBER}|(?:{_NOTHING})\b)"
+_VALUE = re.compile(rf"({_OPENING})(?:({_NUMBER})|({_NOTHING})\b)", re.IGNORECASE)
+_PLAIN = re.compile(r" *+(-?\d++(?:\.(\d++))?)(?=$|, [a-z]|;| \| | [a-z_]++[:=])")
 
 _PER = rf"/(?:{TIME}|it|iter|op|step|epoch|batch|sample|token)"
-_SPACED_UNIT = rf"(?:{TIME})(?:/\w++)*+|[^\W\d]*+{_PER}|(?:{PREFIX})(?:{COUNTED})?|B|bytes|Hz|%"
+_SPACED_UNIT = rf"(?:{TIME})(?:/\w++)*+|[^\W\d]*+{_PER}|(?:{PREFIX})(?:{COUNTED})?|(?:{OTHER})(?:/s)?|B|bytes|Hz|%"
 # A word after a space may start the next name, as in `ms/step=12`, `ms per step: 12` and `min loss: 0.4`.
 _NEXT_NAME = r"[\w/]*+[ \t]*+[:=]|\w++ per \w++ ?[:=]|min [^\W\d][\w/]*+ ?[:=]"
 UNIT = re.compile(rf"((?:[^\W\d_]|[%/])++)(?<!/)|[ \t]++(?!{_NEXT_NAME})({_SPACED_UNIT})(?![\w/])")
 _END = re.compile(r"$|[\s,;)\]}>|\u2502\u2503'\"*\u00b1(\[!]|\.(?!\d)|\+/?-")
 _SPREAD = re.compile(r" *(?:\u00b1|\+/?-) *[\d.]++")
-_DURATION = re.compile(r"(?:\d+[hm] ?){1,2}\d+(?:\.\d+)?[ms]\b")
+_PART = r"(\d++(?:\.\d++)?) ?(hours?|h|min(?:ute)?s?|m|sec(?:ond)?s?|s)(?![a-z/])"
+_DURATION = re.compile(rf"(?=\d+ ?[hm]){_PART}(?:,? ?(?:and )?{_PART}){{1,2}}")
+_BRACKETED_UNIT = re.compile(rf"() ?[(\[]({_SPACED_UNIT})[)\]]")
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?:['\u2019\u00a0\u202f]\d{3})+|(?: \d{3})++(?!\d)(?:[.,]\d+)?)")
 # What looks like an end, but goes on with the number.
 _GOES_ON = {
     r",\d": "has a comma, which may mark decimals or thousands; print it as 0.91 or 1234",
-    r" ?/ ?\d": "is a fraction; print it as one number",
+    r" ?/ ?\d| (?:out )?of \d+(?![\d.]| ?[^\W\d])": "is a fraction; print it as one number",
     r" ?[\u00d7x*] ?10": "has an exponent in another notation; print it as 1.5e-3",
-    r" ?(?:min|h) ?\d|[mB]\b(?!/)| (?:thousand|million|billion)\b": "is not a plain number, or has two meanings",
+    r" ?(?:min|h) ?\d|[mB]\b(?!/)| (?:thousand|million|billion|days?)\b": "is not a plain number, or has two meanings",
 }
 _GOING_ON = re.compile("|".join(f"({each})" for each in _GOES_ON))
 
@@ -65,10 +67,13 @@ def read_value(text: str, start: int = 0, name: str = "") -> Value | Unreadable 
     if opening.lstrip().startswith("(") or ("[" in opening and not text.startswith("]", end)):
         return Unreadable(text[found.start() : end + 20].strip(), "is a list, or in brackets; print one plain number")
     if duration := _DURATION.match(text, begin):
-        return _converted(Value(parse_duration(duration[0]), "s", 0.0, duration.end()), name)
+        seconds = sum(float(amount) * SECONDS.get(unit, 60.0) for amount, unit in re.findall(_PART, duration[0]))
+        return _converted(Value(seconds, "s", 0.0, duration.end()), name)
+    if text.startswith("%|", end) and re.match(r"[ #\d\u2588-\u258f]*\| *\d+/", text[end + 2 :]):
+        return None  # the share that a progress bar has done
     if grouped := _GROUPED.match(text, begin):
         return Unreadable(grouped[0].strip()[:40], "has its digits in groups; print it as 1234")
-    unit, going_on = UNIT.match(text, end), _GOING_ON.match(text, end)
+    unit, going_on = UNIT.match(text, end) or _BRACKETED_UNIT.match(text, end), _GOING_ON.match(text, end)
     if going_on or not _END.match(text, unit.end() if unit else end):
         shown = text[begin:end] + re.split(r"(?<=.)[^\w.,:/]", text[end : end + 20])[0]
         cause = list(_GOES_ON.values())[(going_on.lastindex or 1) - 1] if going_on else "is not a plain number"

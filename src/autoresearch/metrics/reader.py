@@ -82,7 +82,7 @@ class MetricReader:
             return
         cut = lines.find(b"\n", -_END) + 1 if len(lines) > _END else 0
         stream.backlog, stream.backlog_at = lines[cut:], at
-        skimmed = Context()
+        skimmed = Context(package=stream.context.package)
         for line in self._skim(lines[:cut]):
             self._read_line(line, skimmed, at)
 

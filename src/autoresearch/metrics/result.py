@@ -6,7 +6,7 @@ from autoresearch.config.schema import Bound, Task
 from autoresearch.journal.records import Measurement
 from autoresearch.metrics.values import MetricValues, NoValue
 from autoresearch.project.paths import listed
-from autoresearch.units import convert, parse_unit, quantity, unit_in_name
+from autoresearch.units import completed, convert, parse_unit, quantity, unit_in_name
 
 
 class Figures:
@@ -82,6 +82,6 @@ class Figures:
 
     def _in_unit_of(self, bound: Bound, name: str, value: float) -> float:
         unit = self.units.get(name) or unit_in_name(name)
-        if bound.unit and (converted := convert(value, unit, bound.unit)) is None:
-            raise NoValue(f"{name} is {f'in {unit}' if unit else 'printed with no unit'}")
+        if bound.unit and (converted := convert(value, unit, completed(bound.unit, unit))) is None:
+            raise NoValue(f"{name} is {f'in {unit}' if unit else 'printed with no unit'}, so the two do not compare")
         return converted if bound.unit and converted is not None else value

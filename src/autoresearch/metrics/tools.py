@@ -15,6 +15,7 @@ _CARGO = re.compile(r"(?:test )?(\S.*?) +\.\.\. bench: +([\d,.]+ \w+/iter)")
 _CRITERION = re.compile(r"(.*?) +(time|thrpt): +\[[\d.]+ [^\s%]+ ([\d.]+ [^\s%]+) [\d.]+ [^\s%]+\]\s*$")
 _CRITERION_CHANGE = re.compile(r" +(time|thrpt): +\[\S+%")
 _LONGEST_ROW = 1000  # characters
+_MOST_BENCHMARKS, _MOST_REPEATS = 20_000, 100
 _STATISTICS = ("min", "max", "mean", "median", "stddev", "iqr", "q1", "q3", "user", "system", "sd", "p75", "p99")
 
 
@@ -22,21 +23,39 @@ def read_row(line: str, context: Context) -> list[Reading] | None:
     """From `go test -bench`, `cargo bench` or criterion; None for any other line."""
     if len(line) > _LONGEST_ROW:
         return None
+    if line.startswith("pkg: "):
+        context.package = line.removeprefix("pkg: ").strip() + "."
     if row := _GO.match(line):
-        words, short = row[2].split(), re.sub(r"-\d+$", "", row[1])  # Go adds the number of cores
-        values = {unit: read_value(text) for text, unit in zip(words[::2], words[1::2], strict=True)}
-        return [
-            Reading(f"{row[1]}.{unit}", unit, value._replace(unit=unit), f"{short}.{unit}")
-            for unit, value in values.items()
-            if isinstance(value, Value)
-        ]
+        return [*_go_readings(row, context)]
     if "bench:" in line and (row := _CARGO.match(line)):
-        return _reading(row[1], "bench", row[2].replace(",", ""))
+        return _reading(_unique(row[1], context), "bench", row[2].replace(",", ""))
     if ": " in line and line.rstrip().endswith("]") and (row := _CRITERION.match(line)):
         if row[2] == "time":  # a long name has a line of its own
-            context.benchmark = row[1].strip() or context.previous.strip()[:_LONGEST_ROW]
+            context.benchmark = _unique(row[1].strip() or context.previous.strip()[:_LONGEST_ROW], context)
         return _reading(context.benchmark, row[2], row[3])
     return [] if context.benchmark and _CRITERION_CHANGE.match(line) else None
+
+
+def _go_readings(row: re.Match[str], context: Context) -> Iterator[Reading]:
+    """The rows of `-count` give their median. Go ends a name with the number of cores, which may be left off."""
+    words, whole = row[2].split(), context.package + row[1]
+    for text, unit in zip(words[::2], words[1::2], strict=True):
+        if isinstance(value := read_value(text), Value):
+            middle = median(_repeats(f"{whole}.{unit}", value.number, context))
+            yield Reading(f"{whole}.{unit}", unit, Value(middle, unit), re.sub(r"-\d+$", "", whole) + f".{unit}")
+
+
+def _unique(benchmark: str, context: Context) -> str:
+    """Two of a project's programs may each have a benchmark of this name."""
+    count = len(_repeats(benchmark, 0.0, context))
+    return benchmark if count == 1 else f"{benchmark} #{count}"
+
+
+def _repeats(name: str, value: float, context: Context) -> list[float]:
+    values = [*context.repeats.get(name, [])[1 - _MOST_REPEATS :], value]
+    if name in context.repeats or len(context.repeats) < _MOST_BENCHMARKS:
+        context.repeats[name] = values
+    return values
 
 
 def _reading(benchmark: str, figure: str, text: str) -> list[Reading]:

@@ -10,7 +10,7 @@ from typing import Any
 from autoresearch.config.schema import Task
 from autoresearch.journal.records import Curve
 from autoresearch.metrics.curve import CurveBuffer
-from autoresearch.metrics.doubts import Subjects, candidates, conflict
+from autoresearch.metrics.doubts import Subjects, candidates, conflict, summarized
 from autoresearch.metrics.lines import Reading, setting
 from autoresearch.metrics.numbers import Unreadable, Value
 from autoresearch.metrics.records import read_record
@@ -50,6 +50,7 @@ class MetricValues:
         self.wanted = {self._curve, COST, *(name.lower() for name in task.tracked_names), self._metric}
         self._wanted: dict[str, _Entry] = {}
         self._others: dict[str, _Entry] = {}
+        self._latest: dict[str, Reading] = {}  # of the wanted ones, by the name without its qualifier
         self._curves: dict[str, CurveBuffer] = {}
         self.mention = ""  # the last line with the metric's name and then a digit, from that name on
         self._error = ""  # from the `error` key of a JSON result
@@ -96,13 +97,21 @@ class MetricValues:
             if name.lower() in keys and (lead := self._wanted[name.lower()].reading.lead):
                 every = f", or for plain {name}: {setting(lead)}"
             raise NoValue(f"{name} could be {' or '.join(map(repr, names))}; name one of them in full{every}")
+        if (
+            thorough
+            and keys == [name.lower()]
+            and (latest := self._latest.get(name.lower()))
+            and (doubt := summarized(self._wanted[keys[0]].reading, latest))
+        ):
+            raise NoValue(f"{name} {doubt}")
         return {self._wanted[key].reading.name: _checked(self._wanted[key], thorough) for key in keys}
 
     @property
     def others(self) -> dict[str, Value]:
         """Every name but the metric's and the wildcards', with its last finite value."""
         left_out = {key for name in self.wanted if name == self._metric or "*" in name for key in self._keys(name)}
-        entries = (entry for key, entry in (self._others | self._wanted).items() if key not in left_out)
+        others = {} if "*" in self._metric else self._others  # a benchmark tool gives hundreds of figures
+        entries = (entry for key, entry in (others | self._wanted).items() if key not in left_out)
         return {entry.reading.name: entry.finite for entry in entries if entry.finite}
 
     @property
@@ -137,6 +146,7 @@ class MetricValues:
         if key not in self._wanted:
             return
         entry.subjects.add(reading)
+        self._latest[reading.bare.lower()] = reading
         if reading.is_named(self._metric):
             self._error = ""
         if isinstance(value, Value) and "*" not in self._curve and _matches(self._curve, reading):
@@ -173,9 +183,9 @@ class MetricValues:
         return ", ".join(entry.reading.name for entry in (self._others | self._wanted).values() if entry.finite)
 
     def _advice(self, name: str) -> str:
-        if self._task.metric_file or self._task.metric_pattern:
+        if self._task.metric_file or self._task.metric_pattern or name.lower() != self._metric:
             return ""
-        if self.mention and name.lower() == self._metric:
+        if self.mention:
             return f". {candidates(self.mention)}"
         return f"; print it as `{name.replace('*', 'a')}: 0.91`, or set task.metric_pattern or task.metric_file"
 

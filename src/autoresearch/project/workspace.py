@@ -30,8 +30,10 @@ class Workspace:
         input_root: Path,
         cache: Sequence[str] = (),
         copies: Mapping[str, Path] | None = None,
+        ignored: Sequence[str] = (),
     ) -> None:
-        """`copies` are inputs to copy, from these places, instead of linking to them."""
+        """`copies` are inputs to copy from these places, not link to. A new file that is `ignored` is no edit."""
+        self._ignored = tuple(ignored)
         self._copies = copies or {}
         self.folder = folder
         self._trees = trees
@@ -54,7 +56,9 @@ class Workspace:
         self._dropped: set[str] = set()  # files of an earlier tree, and their folders: `cache` does not save these
         self._folders = self._needed_folders()
         self._captured: set[str] | None = None  # what `capture` found changed, if it found nothing else
-        self.left_out: list[str] = []  # the new source files that the latest `capture` dropped
+        self.left_out: list[
+            str
+        ] = []  # the new source files, and folders within `edit`, that the latest `capture` dropped
 
     @property
     def folders(self) -> list[str]:
@@ -91,7 +95,7 @@ class Workspace:
         self.left_out = []
         if not is_folder(self.folder):
             return EMPTY
-        edit_filter = EditFilter(self._snapshot, edit, self._cache)
+        edit_filter = EditFilter(self._snapshot, edit, self._cache, self._ignored)
         files: dict[str, File | None] = {}
         with writing(self.folder):
             changed, strays, missing_folders = self._compare()
@@ -108,7 +112,7 @@ class Workspace:
 
     def recapture(self, edit: Sequence[str], captured: str, paths: set[str]) -> str:
         """The same as `capture`, where only the files at these paths may have changed since that tree."""
-        edit_filter = EditFilter(self._snapshot, edit, self._cache)
+        edit_filter = EditFilter(self._snapshot, edit, self._cache, self._ignored)
         files: dict[str, File | None] = {}
         with writing(self.folder):
             for path in paths - self._links.keys():
@@ -117,6 +121,13 @@ class Workspace:
                 elif not edit_filter.is_byproduct(path, before):
                     files[path] = self._read(path)
         return self._trees.update(captured, files, files.__getitem__)
+
+    def would_capture(self, edit: Sequence[str], path: str) -> bool:
+        """Whether a text file at this path would be a part of the edit."""
+        edit_filter = EditFilter(self._snapshot, edit, self._cache, self._ignored)
+        new_folders = (folder for folder in parents(path) if folder not in self._folders)
+        is_reached = all(edit_filter.accepts_folder(self.folder, folder) for folder in new_folders)
+        return path in self._stamps or (is_reached and edit_filter.accepts_name(path))
 
     def overwrite(self, captured: str, wanted: str) -> None:
         """Turn the tree that was captured into another, and leave all else in the folder as it is."""
@@ -208,12 +219,14 @@ class Workspace:
             if path.count("/") < _MAX_DEPTH and edit_filter.accepts_folder(self.folder, path):
                 for name in _names(place):
                     files |= self._new_files(f"{path}/{name}", edit_filter)
+            elif edit_filter.covers(f"{path}/"):
+                self.left_out.append(f"{path}/")
         elif place.is_symlink() and leads_out(path, str(place.readlink())):
             if edit_filter.is_unclaimed(path):
                 files[path] = self._read(path)  # kept, so that `review` can refuse it
         elif edit_filter.accepts_name(path) and edit_filter.accepts_content(path, file := self._read(path)):
             files[path] = file
-        elif is_source(path) and edit_filter.is_unclaimed(path):
+        elif is_source(path) and edit_filter.is_unclaimed(path) and place.exists():
             self.left_out.append(path)
         return files
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import asdict, dataclass
 from os.path import commonprefix
-from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, Literal, NamedTuple
 
@@ -16,7 +15,6 @@ from autoresearch.journal.state import RunState
 from autoresearch.reports.charts import PALETTE, fit_scale, progress_chart
 from autoresearch.reports.exports.markdown import document, escape, table_markdown
 from autoresearch.reports.headline import ImportedRun, cost, kept
-from autoresearch.reports.results_tsv import read_results
 from autoresearch.reports.summary import summary
 from autoresearch.reports.tables import Kind, Row, Table
 from autoresearch.selection.final import t_quantile
@@ -142,7 +140,7 @@ def _notes(states: Sequence[RunState], entries: Sequence[Entry], basis: Basis) -
     return notes
 
 
-def compare(runs: Sequence[RunState | Path], format: Literal["md", "html", "json"]) -> str:
+def compare(runs: Sequence[RunState], format: Literal["md", "html", "json"]) -> str:
     if not runs:
         raise UsageError("Name the runs to compare.")
     comparison = rank(_load(runs))
@@ -161,13 +159,11 @@ def compare(runs: Sequence[RunState | Path], format: Literal["md", "html", "json
             return render_page("compare.html", live=False, comparison=comparison, tables=tables, chart=chart)
 
 
-def _load(runs: Sequence[RunState | Path]) -> list[RunState]:
+def _load(runs: Sequence[RunState]) -> list[RunState]:
     """A run named twice counts once, and runs that share a name are told apart."""
     states: list[RunState] = []
     for run in dict.fromkeys(runs):
-        if isinstance(run, Path):
-            states.append(read_results(run))
-        elif all(run.start != state.start for state in states):
+        if all(run.start != state.start for state in states):
             states.append(run)
     names, seen = Counter(state.name for state in states), Counter[str]()
     for place, state in enumerate(states):

@@ -1,14 +1,13 @@
 """`report`: a run in each format."""
 
 import json
-from pathlib import Path
 from typing import Literal
 
 from autoresearch.journal.folder import RunFolder
 from autoresearch.journal.state import RunState
 from autoresearch.reports.detail import RunFiles
 from autoresearch.reports.exports.markdown import run_markdown
-from autoresearch.reports.results_tsv import read_results, write_results
+from autoresearch.reports.results_tsv import write_results
 from autoresearch.reports.summary import summary
 
 Format = Literal["md", "html", "json", "tsv", "svg"]
@@ -30,8 +29,3 @@ def render(folder: RunFolder | None, state: RunState, format: Format) -> str:
             from autoresearch.reports.exports.svg import progress_svg
 
             return progress_svg(state)
-
-
-def render_results(path: Path, format: Format) -> str:
-    """The same for a results.tsv."""
-    return render(None, read_results(path), format)

@@ -166,7 +166,7 @@ def _in_doubt(state: RunState, final: Final) -> bool:
 
 def cautions(state: RunState) -> list[str]:
     """Every reason to doubt the headline."""
-    final, lines = state.final, []
+    final, lines = state.final, [one_line(each.text, 1000) for each in state.notices if isinstance(state, ImportedRun)]
     if state.changed and not final:
         lines.append("The best value is a search value, not measured afresh, so it is likely flattering.")
     if (

@@ -19,7 +19,7 @@ _NO_VERDICT = "Some rows say only that they ran. Each of them counts as kept if 
 
 
 def read_results(path: Path, metric: str | None = None, goal: Goal | None = None) -> ImportedRun:
-    """A table, or a log of pi-autoresearch. The run's notes say what was left out."""
+    """A table, or a log of pi-autoresearch. The run's notices say what was left out."""
     is_log = path.suffix.lower() == ".jsonl"
     return replay(path, read_pi_results(path, metric, goal) if is_log else Table(path).results(metric, goal))
 
@@ -35,8 +35,8 @@ def replay(path: Path, results: Results) -> ImportedRun:
     )
     state = ImportedRun(start)
     state.cost_unknown = True
-    for place, remark in enumerate(results.remarks + [_NO_VERDICT] * any(row.outcome is None for row in edits)):
-        state.apply(ev.Steered(at=0, id=str(place), text=remark))
+    for remark in results.remarks + [_NO_VERDICT] * any(row.outcome is None for row in edits):
+        state.apply(ev.Noticed(at=0, text=remark))
     state.apply(ev.EvaluationStarted(at=0, evaluation=0, purpose="baseline", tree="", seed=0, slot=0))
     state.apply(ev.EvaluationFinished(at=0, evaluation=0, result=_measurement(baseline, metric)))
     parent, streak, best = state.evaluations[0], 0, task.sign * baseline.numbers[metric]

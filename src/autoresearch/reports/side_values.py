@@ -2,6 +2,7 @@
 
 from autoresearch.journal.records import Change
 from autoresearch.journal.state import RunState
+from autoresearch.metrics.values import name_pattern
 from autoresearch.text import number, one_line
 from autoresearch.units import quantity
 
@@ -13,13 +14,21 @@ def changes(state: RunState) -> list[Change]:
     if state.final and state.final.changes:
         return list(state.final.changes)
     before, after = (each.result if each else None for each in (state.baseline, state.best))
-    if not before or not after:
+    if not before or not after or not state.changed:
         return []
     return [
         Change(name=name, baseline=value, value=after.tracked_values[name], unit=(before.units or {}).get(name, ""))
         for name, value in before.tracked_values.items()
         if name in after.tracked_values
     ]
+
+
+def short_name(name: str, metric: str) -> str:
+    """Less the parts at either end that a wildcard metric spells out."""
+    if "*" not in metric or not name_pattern(metric).fullmatch(name):
+        return one_line(name)
+    start, end = metric.partition("*")[0], metric.rpartition("*")[2]
+    return one_line(name.removeprefix(start * start.endswith(".")).removesuffix(end * end.startswith(".")))
 
 
 def percent_change(change: Change) -> tuple[str, str]:
@@ -44,7 +53,7 @@ def worse_benchmarks(state: RunState) -> list[str]:
     task, best = state.config.task, state.best.result if state.best else None
     names = best.tracked.get(task.metric, {}) if best and "*" in task.metric else {}
     return [
-        f"{one_line(each.name)} ({percent_change(each)[0]})"
+        f"{short_name(each.name, task.metric)} ({percent_change(each)[0]})"
         for each in changes(state)
         if each.name in names and each.ratio
         if (each.ratio.low > NOTABLE if task.sign < 0 else each.ratio.high < 1 / NOTABLE)

@@ -10,7 +10,7 @@ from autoresearch.config.schema import rung_label
 from autoresearch.journal.records import FINAL_PURPOSES, Purpose
 from autoresearch.journal.state import Call, Iteration, RunState
 from autoresearch.reports.headline import ImportedRun
-from autoresearch.reports.side_values import changes, percent_change
+from autoresearch.reports.side_values import changes, percent_change, short_name
 from autoresearch.text import (
     aligned,
     dollars,
@@ -146,7 +146,7 @@ def side_values(state: RunState, most: int | None = None) -> Table:
     shown = found if not most or len(found) <= most else ranked[: most // 2] + ranked[-(most // 2) :]
     rows = [
         (
-            one_line(each.name),
+            short_name(each.name, state.config.task.metric),
             quantity(each.baseline, each.unit),
             quantity(each.value, each.unit),
             *percent_change(each),
@@ -230,7 +230,10 @@ def cost_by_role(state: RunState) -> Table:
     for name, runs in ("trial", state.trials), ("evaluate", evaluations):
         results = [each.result for each in runs if each.result]
         if results and not isinstance(state, ImportedRun):
-            seconds, paid = sum(each.seconds for each in results), sum(each.end.cost_usd for each in runs if each.end)
+            seconds, paid = (
+                sum(each.seconds + each.pairs_seconds for each in results),
+                sum(each.end.cost_usd for each in runs if each.end),
+            )
             rows.append((name, str(len(results)), format_duration(seconds), dollars(paid)))
     return Table("Cost by role", [("Role", "word"), ("Count", "number"), ("Time", "number"), ("Cost", "number")], rows)
 

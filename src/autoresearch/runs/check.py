@@ -117,7 +117,7 @@ async def _try_agents(resources: RunResources, config: Config, snapshot: Snapsho
             history=copy.history,
         )
         reply = await resources.agents[rung.backend].call(request)
-        name = f"`{rung.command}`" if rung.backend == "command" else rung.model
+        name = resources.masker.text(f"`{rung.command}`") if rung.backend == "command" else rung.model
         if reply.timed_out:
             raise AutoresearchError(f"{name} did not answer within {format_duration(brief.seconds)}.")
         say("ok", f"{name} answers. The test cost: {dollars(reply.cost_usd)}.")

@@ -1,6 +1,7 @@
 """Confinement by namespaces: the process gets a file system that holds only what it may see."""
 
 import os
+import shutil
 from pathlib import Path
 
 from autoresearch.sandbox.access import Access, AccessRules, accelerators, access_to, changes, parents, within
@@ -13,8 +14,12 @@ _BIND = {Access.READ: "--ro-bind", Access.WRITE: "--bind"}
 
 def wrap(launch: Launch, policy: Policy, allowed: AccessRules, program: str, input_root: Path) -> Launch:
     options = ["--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
+    argv = launch.argv
     if os.geteuid() == 0:
         options += ["--cap-add", "CAP_DAC_OVERRIDE"]  # in a container, the project often belongs to another user
+        if setpriv := shutil.which("setpriv", path=os.defpath):  # see `drop_privileges` on the bounding set
+            options += ["--cap-add", "CAP_SETPCAP"]
+            argv = (setpriv, "--bounding-set=-all,+dac_override", "--inh-caps=-setpcap", "--", *argv)
     if not (policy.network or policy.trusted):
         options.append("--unshare-net")
     # LD_ variables are set only inside, or they could make bubblewrap itself load a library from the copy.
@@ -25,7 +30,7 @@ def wrap(launch: Launch, policy: Policy, allowed: AccessRules, program: str, inp
         options += ["--symlink", str(policy.temp), "/.tmp", "--setenv", "TMPDIR", "/.tmp"]
     options += _mounts(policy, allowed, os.path.realpath(input_root))
     return launch._replace(
-        argv=(program, *options, "--chdir", launch.folder, "--", *launch.argv),
+        argv=(program, *options, "--chdir", launch.folder, "--", *argv),
         env={name: value for name, value in launch.env.items() if name not in loader},
     )
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
+_PR_SET_PDEATHSIG, _PR_CAPBSET_DROP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 24, 36, 38
 _CAPABILITY_VERSION, _CAP_DAC_OVERRIDE = 0x20080522, 1 << 1
 _LANDLOCK_CREATE, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT = 444, 445, 446
 _ASK_VERSION = _PATH_BENEATH = 1
@@ -76,6 +76,11 @@ def die_with_parent() -> None:
 def drop_privileges() -> None:
     """Root keeps only the right to override file modes: in a container, another user often owns the project."""
     call_libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    # While root's bounding set holds more than it does, each exec counts as setuid and turns address randomization on
+    # again. Google Benchmark, which turns that off and restarts itself, would then never begin.
+    with suppress(OSError):  # we are not root, or there are no more capabilities
+        for capability in (each for each in range(64) if 1 << each != _CAP_DAC_OVERRIDE):
+            call_libc("prctl", _PR_CAPBSET_DROP, capability, 0, 0, 0)
     header = struct.pack("Ii", _CAPABILITY_VERSION, 0)
     held = ctypes.create_string_buffer(24)
     call_libc("capget", header, held)

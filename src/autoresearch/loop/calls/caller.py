@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from autoresearch.loop.executor import Executor
 
 TEXT_CHARACTERS = 32_000
+CLOSING_SECONDS = 5.0  # kept back from a call for ending it, so that its edit still starts within the time limit
 
 
 class AgentCaller:
@@ -98,7 +99,8 @@ class AgentCaller:
         return ask.iteration.tree if ask.role == "repair" and ask.iteration.tree else self._state.best_tree
 
     def _request(self, ask: CallAgent, copy: AgentWorkspace, tools: CallTools) -> Request:
-        edit, wall_seconds = self._state.config.task.edit, max(1.0, ask.seconds)
+        edit, closing = self._state.config.task.edit, min(CLOSING_SECONDS, ask.seconds / 4)
+        wall_seconds = max(1.0, ask.seconds - closing)
         rung = ask.proposer.rung.model_copy(update={"timeout": min(ask.proposer.rung.seconds, wall_seconds)})
         request = Request(
             role=ask.role,
@@ -113,7 +115,7 @@ class AgentCaller:
             policy=copy.policy(rung),
             max_cost_usd=ask.reservation.max_cost_usd,
             cores=self._resources.agent_cores,
-            wall_seconds=wall_seconds,
+            deadline=time.monotonic() + wall_seconds,
         )
         if not ask.proposer.uses_model:
             return request

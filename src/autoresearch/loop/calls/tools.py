@@ -34,6 +34,9 @@ class CallTools:
         self.has_run_commands = False
         self.waited_seconds = self.shell_seconds = self.trials_usd = 0.0
 
+    def keeps(self, path: str) -> bool:
+        return self._copy.workspace.would_capture(self._state.config.task.edit, path)
+
     def notice(self, text: str) -> None:
         self._executor.record(Noticed(text=text))
 
@@ -72,6 +75,11 @@ class CallTools:
         merged = self._trees.merge(earlier.parent.start.tree, before, earlier.tree)
         if merged == before:
             return ToolResult("Your files have that edit already.")
+        if not merged and before != self._start:
+            advice = f"Apply what you want of $AUTORESEARCH_HISTORY/{iteration}.diff yourself."
+            return ToolResult(
+                f"Nothing was changed: it conflicts, and would undo your own edits. {advice}", failed=True
+            )
         self._copy.set_tree(merged or earlier.tree)
         self._copy.tree = before
         self._copy.put_back_slips()
@@ -146,4 +154,4 @@ class CallTools:
             yield f"[This changed your edit, in {listed(changed)}.]"
         if new := sorted(set(self._copy.workspace.left_out) - self._mentioned):
             self._mentioned.update(new)
-            yield f"[Not editable, so no evaluation will have it: {listed(new)}.]"
+            yield f"[Not editable, or taken for a build product, so no evaluation will have it: {listed(new)}.]"

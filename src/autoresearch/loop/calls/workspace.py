@@ -44,10 +44,16 @@ class AgentWorkspace:
             resources.sandbox.input_root(project),
             config.task.cache,
             {name: path for name, path in loose.items() if path in self.shell_policy.inputs},
+            ignored=self._ignore_rules(snapshot) if has_shell else (),
         )
         self.tree = snapshot.tree  # as it was when last looked at
         self._watch: Inotify | None = None
         self._watched: dict[int, str] = {}  # the folders, by their watches
+
+    def _ignore_rules(self, snapshot: Snapshot) -> list[str]:
+        """A build in the shell may write among the editable files, as Cython does."""
+        file = self._trees.file(snapshot.tree, ".gitignore")
+        return file.data.decode("utf-8-sig", errors="replace").splitlines() if file else []
 
     @property
     def folder(self) -> Path:

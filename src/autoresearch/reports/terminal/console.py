@@ -14,7 +14,7 @@ from autoresearch.reports.tables import Table
 
 _OUTCOME_STYLES = {"keep": "bold green", "discard": "dim", "no_change": "dim", "running": "cyan", "unfinished": "dim"}
 _DIFF_STYLES = {"+++ ": "bold", "--- ": "bold", "+": "green", "-": "red", "@@": "cyan", "diff ": "dim", "index ": "dim"}
-_WIDEST = 24  # columns for one cell
+_WIDEST, _WIDEST_PROSE = 24, 60  # columns for one cell
 
 
 class Terminal(Console):
@@ -37,7 +37,10 @@ class Terminal(Console):
     def table(self, table: Table) -> None:
         """On a terminal, a row that is too long loses the end of its last cell."""
         names, kinds = zip(*table.columns, strict=True)
-        widths = [min(_WIDEST, max(map(cell_len, column))) for column in zip(names, *table.rows, strict=True)]
+        columns = zip(kinds, zip(names, *table.rows, strict=True), strict=True)
+        widths = [
+            min(_WIDEST_PROSE if kind == "prose" else _WIDEST, max(map(cell_len, each))) for kind, each in columns
+        ]
         self.heading(table.title)
         for row in (names, *table.rows):
             cells = [
