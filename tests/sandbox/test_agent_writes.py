@@ -1,8 +1,11 @@
 """A trusted agent reads what evaluations read, and writes only elsewhere. Every target here is the test's own."""
 
 import shlex
+import threading
+import time
 import venv
 from dataclasses import replace
+from itertools import count
 
 import pytest
 
@@ -101,3 +104,21 @@ def test_granting_everything_leaves_the_agent_its_logins(bench, file):
     assert_protected(bench, file)
     assert bench.run(f"{overwrite(login)} && true > /dev/null", bench.policy(trusted=True)).exit.status == 0
     assert login.read_text() == "changed\n"
+
+
+def test_files_that_come_and_go_beside_the_project_stop_no_launch(bench):
+    def churn():
+        for number in count():
+            if done.is_set():
+                return
+            (bench.project.parent / f"passing{number}").touch()
+            (bench.project.parent / f"passing{number - 30}").unlink(missing_ok=True)
+            time.sleep(0.0002)
+
+    done = threading.Event()
+    (thread := threading.Thread(target=churn)).start()
+    try:
+        assert [bench.run("echo ran", bench.policy(trusted=True)).text for _ in range(5)] == ["ran"] * 5
+    finally:
+        done.set()
+        thread.join()

@@ -17,6 +17,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_PDEATHSIG, _PR_CAPBSET_DROP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 24, 36, 38
 _CAPABILITY_VERSION, _CAP_DAC_OVERRIDE = 0x20080522, 1 << 1
 _LANDLOCK_CREATE, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT = 444, 445, 446
+_TRIES = 20
 _ASK_VERSION = _PATH_BENEATH = 1
 _READ_FILE, _REFER = 1 << 2, 1 << 13
 
@@ -30,6 +31,19 @@ class Grants(NamedTuple):
     network: bool
 
     def apply(self) -> None:
+        if sys.platform == "linux":
+            drop_privileges()  # otherwise root could read the environment of the harness
+            if self.files is not None:
+                read_files_only_in(self.files)
+        for _ in range(_TRIES - 1):
+            try:
+                return self._enforce()
+            except RuntimeError as error:  # a granted file, most often one in /tmp, went away in the meantime
+                if "os error 2" not in str(error):
+                    raise
+        return self._enforce()
+
+    def _enforce(self) -> None:
         import nono_py
 
         granted = nono_py.CapabilitySet()
@@ -41,13 +55,8 @@ class Grants(NamedTuple):
                     continue  # it was deleted after its folder was listed
         if not self.network:
             granted.block_network()
-        if sys.platform != "linux":
-            nono_py.apply(granted)
-            return
-        drop_privileges()  # otherwise root could read the environment of the harness
-        if self.files is not None:
-            read_files_only_in(self.files)
-        (nono_py.apply if self.network else nono_py.apply_seccomp)(granted)  # Landlock alone leaves UDP open
+        needs_seccomp = sys.platform == "linux" and not self.network  # Landlock alone leaves UDP open
+        (nono_py.apply_seccomp if needs_seccomp else nono_py.apply)(granted)
 
 
 class Launch(NamedTuple):
