@@ -68,9 +68,9 @@ def test_submodules_and_nested_repositories_are_plain_files(folder):
     assert folder.snap() == {"train.py", ".gitignore", ".gitmodules", *inner}
 
 
-@pytest.mark.parametrize(("outer", "inputs"), [("data/\n", ("data",)), ("work/\ndata/\n", ()), ("*\n!.gitignore", ())])
+@pytest.mark.parametrize(("outer", "inputs"), [("data/\n", ("data",)), ("lab/\ndata/\n", ()), ("*\n!.gitignore", ())])
 def test_a_subfolder_follows_the_outer_rules_unless_they_ignore_it(tmp_path, outer, inputs):
-    folder = Folder(tmp_path, "repo/work/task")
+    folder = Folder(tmp_path, "repo/lab/task")
     write(tmp_path / "repo", {".gitignore": outer, "other.py": ""})
     commit(tmp_path / "repo")
     files = folder.snap({**TRAIN, "util.py": "", "data/x.csv": "1"})

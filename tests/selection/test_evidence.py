@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autoresearch.selection.effects import LIVE
+from autoresearch.selection import evidence
+from autoresearch.selection.effects import LIVE, EffectEstimates
 from autoresearch.selection.evidence import EvidenceRule
-from autoresearch.selection.keep_rule import GreedyRule
+from autoresearch.selection.keep_rule import GreedyRule, Trial
 from autoresearch.selection.selection import Selection
 from benchmarks import keep_worlds as worlds
 from benchmarks.keep_rules import true_gain
@@ -204,3 +205,23 @@ def test_parallel_runs_with_next_to_no_noise_do_as_well_as_greedy(win):
 def test_it_beats_greedy_where_gains_are_as_small_as_the_noise():
     evidence, greedy = (sum(true_gain(keep, worlds.Plain, 0.5, 60, 1, seed) for seed in range(25)) for keep in RULES)
     assert evidence > 1.2 * greedy
+
+
+def test_a_move_of_the_level_late_in_a_run_weighs_only_the_last_trials_again(monkeypatch):
+    def play(checkpoint):
+        monkeypatch.setattr(evidence, "CHECKPOINT", checkpoint)
+        rule, rng, before = EvidenceRule(0), random.Random(0), len(added)
+        for number in range(300):
+            score = rng.gauss(0, 1) - 40 * (number >= 200) + 25 * (number >= 290)
+            if number < 2 or rule.level_in_doubt or number == 295:
+                rule.observe(Trial(number, frozenset(), score, control=number > 1))
+            else:
+                rule.observe(Trial(number, frozenset({number}), score, new=number, parent=0))
+        return len(added) - before, (rule.misled, rule.best, rule.noise, [rule.effect(edit) for edit in range(300)])
+
+    added, add = [], EffectEstimates.add
+    monkeypatch.setattr(EffectEstimates, "add", lambda *arguments: added.append(add(*arguments)))
+    (few, rewound), (many, replayed) = play(32), play(1000)
+    assert rewound == replayed
+    assert rewound[0].start == 290
+    assert few < 400 < 750 < many

@@ -81,11 +81,10 @@ class SideChecks:
         suspects = {name: margin for name, margin in margins(result, earlier).items() if margin > 0}
         most = most_pairs(self._budget().retest_seconds)
         repeats = [each.result for each in self._state.baselines if each.result and each.value is not None]
-        if len(repeats) > 1 and not start.switched:
+        if most == FEWEST_PAIRS and len(repeats) > 1 and not start.switched:
             same, again = margins(repeats[0], repeats[0]), margins(repeats[1], repeats[0])
             spreads = {name: abs(again[name] - same[name]) for name in suspects if name in again}
-            factor = CLEAR if most == FEWEST_PAIRS else math.inf
-            if clear := [name for name, spread in spreads.items() if not spread or suspects[name] > factor * spread]:
+            if clear := [name for name, spread in spreads.items() if suspects[name] > CLEAR * spread]:
                 return clear
         return await confirmed(suspects, margins, partial(self._pair, start.tree, other), most)
 

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable
+from copy import deepcopy
 
 from autoresearch.journal.records import Effect
 from autoresearch.selection.effects import CLEAR, DOUBTFUL, EffectEstimates
@@ -13,6 +14,7 @@ from autoresearch.selection.paired import LEAST_PAIRS
 
 FINEST = 1e-3  # the estimates are rebuilt when recent gaps fall below this share of their unit, as after a speed-up
 RATIO_UNIT = 2**-7  # the largest unit for logarithms of scores, so that the filters' noise levels end at 1
+CHECKPOINT = 32  # trials between copies of the estimates, so that a move of the level need not replay the whole run
 
 # Switching older edits alongside a new one.
 OPTIMISM = 0.45  # a random bonus for exploring, as a share of the effect's deviation
@@ -41,6 +43,7 @@ class EvidenceRule:
         self._history = History()
         self._greedy = GreedyRule()
         self._estimates: EffectEstimates | None = None
+        self._checkpoints: list[tuple[int, EffectEstimates]] = []  # each with how many trials it has seen
         self._level = LevelWatch()
         self._moves: dict[int, float] = {}  # of the level, by the first evaluation after each
         self.misled = range(0)  # the evaluations that ran on a moved level before that was known
@@ -188,15 +191,29 @@ class EvidenceRule:
             residual = estimates.residual(trial)
             if (first := self._level.saw_control(trial.evaluation, residual, estimates.noise)) is not None:
                 self._moves[first], self.misled = abs(residual), range(first, trial.evaluation)
-                self._estimates = estimates = self._review(estimates.unit, trial)
+                self._estimates = estimates = self._rewind(first, trial) or self._review(estimates.unit, trial)
         self._add(estimates, trial)
+        if (seen := len(self._history.trials)) % CHECKPOINT == 0:
+            self._checkpoints = [*self._checkpoints[-1:], (seen, deepcopy(estimates))]
+
+    def _rewind(self, first: int, latest: Trial) -> EffectEstimates | None:
+        """As `_review`, but from a checkpoint that has yet to see the evaluation `first`."""
+        trials, position = list(self._history.trials.values()), list(self._history.trials).index(first)
+        self._checkpoints = [(seen, saved) for seen, saved in self._checkpoints if seen <= position]
+        if not self._checkpoints:
+            return None
+        seen, estimates = deepcopy(self._checkpoints[-1])
+        for trial in trials[seen:]:
+            if trial.score is not None and trial.evaluation != latest.evaluation:
+                self._add(estimates, self._on_scale(trial))
+        return estimates
 
     def _review(self, unit: float, latest: Trial) -> EffectEstimates:
         """Weigh every trial before the latest afresh, looking for noise of about this size."""
         skipped = {latest.evaluation, *self._history.ties}
         earlier = [each for each in self._history.trials.values() if each.evaluation not in skipped]
         baseline, *later = (self._on_scale(each) for each in earlier if each.score is not None)
-        estimates = EffectEstimates(baseline, unit, self._removes_code)
+        estimates, self._checkpoints = EffectEstimates(baseline, unit, self._removes_code), []
         for trial in later:
             self._add(estimates, trial)
         return estimates
