@@ -10,6 +10,7 @@ from pathlib import Path
 from autoresearch.config.schema import SandboxSettings, Task
 from autoresearch.journal.folder import HOME
 from autoresearch.journal.records import Snapshot
+from autoresearch.masking import SHORTEST
 from autoresearch.project.hidden import names_secret
 from autoresearch.sandbox.access import within
 from autoresearch.sandbox.home import MOVED_BY, credentials, download_caches, usual_caches
@@ -31,7 +32,6 @@ _PREFIXES = (
     *("NCCL_", "HIP_", "HSA_", "ROCM_", "ROCR_", "PYTORCH_", "TORCH_", "TF_CPP_", "TF_FORCE_", "XLA_", "JAX_"),
 )
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH")  # keeps back names such as NVIDIA_API_KEY
-_SHORTEST_SECRET = 8  # characters; a shorter value could be a part of any other
 _ONLINE = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "HF_ENDPOINT"}
 _OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
 
@@ -84,7 +84,7 @@ def shell_environment(settings: SandboxSettings, policy: Policy, key_names: Iter
     """A task's variables, less the secrets granted to it, and any copy of them or of the keys with these names."""
     env = task_environment(settings, policy, offline=not policy.network)
     names = {*key_names, *(name for name in os.environ if _SECRET.search(name.upper()) and name not in _NAMES)}
-    secrets = [value for name in names if len(value := os.environ.get(name, "").strip()) >= _SHORTEST_SECRET]
+    secrets = [value for name in names if len(value := os.environ.get(name, "").strip()) >= SHORTEST]
     granted = set(settings.env)
     return {
         name: value
